@@ -1,0 +1,1 @@
+"""The desk: dialogues that need no language model."""

@@ -1,0 +1,31 @@
+"""Judges from the words, and from what was asked, whether the caller has finished."""
+
+from brain.contract import Ending, Expect
+from brain.language.understanding import Understanding
+
+BARE_ANSWER_WORDS = 4
+
+
+def ending_of(heard: Understanding, expects: Expect, answered_from_documents: bool) -> Ending:
+    if heard.urgent:
+        return Ending.COMPLETE
+    if heard.dangling or heard.phone.digits or expects is Expect.MESSAGE or heard.intent == "relay":
+        return Ending.UNFINISHED
+    if heard.name and heard.name.spelled:
+        return Ending.UNFINISHED  # people pause between letters, and nothing marks the last one
+    if heard.phone.number:
+        return Ending.COMPLETE if heard.phone.certain else Ending.OPEN
+    if expects is Expect.YES_NO and heard.answer == "yes" and len(heard.text.split()) <= BARE_ANSWER_WORDS:
+        return Ending.AT_ONCE
+    answers = {
+        Expect.YES_NO: heard.answer or heard.when,
+        Expect.SERVICE: heard.services,
+        # A day alone is often followed by its time.
+        Expect.WHEN: heard.when.time is not None or heard.when.window or heard.when.soonest or heard.pick,
+        Expect.NAME: heard.name and " " in heard.name.text,
+        Expect.OPEN: heard.only_answers and heard.answer == "no",
+    }
+    whole_request = heard.topic or answered_from_documents or heard.intent not in (None, "greeting", "thanks")
+    if heard.when.days and heard.intent == "book" and not answers[Expect.WHEN]:
+        return Ending.OPEN
+    return Ending.COMPLETE if answers.get(expects) or whole_request else Ending.OPEN

@@ -1,0 +1,106 @@
+"""One step of the dialogue in the making: the next state, the words, and what the shell must do.
+
+A step does no I/O. When it needs the diary it names the days in `needs` and stops; the shell reads
+them and runs the step again. A write is named in `effect`, with the words for its success; if the
+write fails, the shell runs the step again with `store_down` set.
+"""
+
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from typing import Any
+
+from brain.desk.state import Question, Said, State
+from brain.language.writing import Writer
+from brain.practice import Practice
+from memory.diary import Booking, Claim
+from memory.inbox import Message
+
+HEARD_SHARE = 0.7  # of a phrase; the rest is its fading last syllable and the pause after it
+
+
+@dataclass(frozen=True)
+class Book:
+    booking: Booking
+    replacing: str | None
+
+
+@dataclass(frozen=True)
+class Cancel:
+    booking: str
+
+
+@dataclass(frozen=True)
+class World:
+    """What the shell has found out for this step."""
+
+    now: datetime
+    progress: float  # how many phrases of the last reply were heard
+    days: tuple[date, date] | None = None
+    claims: frozenset[Claim] = frozenset()
+    store_down: bool = False
+
+
+class Turn:
+    def __init__(self, practice: Practice, writer: Writer, state: State, world: World) -> None:
+        self.practice = practice
+        self.write = writer
+        self.before = state
+        self.state = replace(state, ended=False)  # a caller may speak over our goodbye
+        self.world = world
+        self.today = world.now.date()
+        self.said: list[Said] = []
+        self.needs: tuple[date, date] | None = None
+        self.effect: Book | Cancel | Message | None = None
+        self.alert: Message | None = None  # saved too, but the reply does not wait for it
+
+    def say(self, line: str, **values: Any) -> None:
+        self.quote(line, self.write.line(line, **values))
+
+    def quote(self, line: str, phrases: list[str]) -> None:
+        self.said += [Said(text, self.state.agent, line) for text in phrases]
+
+    def ask(self, question: Question, line: str, *, since: int | None = None, **values: Any) -> None:
+        """`since` is where in this reply the question begins, if it makes no sense without what precedes it."""
+        start = len(self.said) if since is None else since
+        self.say(line, **values)
+        self.state.question, self.state.asked = question, tuple(self.said[start:])
+
+    def ask_again(self) -> None:
+        self.hand_to(self.state.asked[0].agent)
+        self.said += self.state.asked
+
+    def done(self) -> None:
+        self.state.drop_task()
+        self.ask(Question.ANYTHING_ELSE, "anything_else")
+
+    def offer_message(self, subject: str) -> None:
+        self.state.drop_task()
+        self.state.subject = subject
+        self.ask(Question.OFFER_MESSAGE, "offer_message")
+
+    def hand_to(self, agent: str) -> None:
+        if agent != self.state.agent:
+            if not self.said or self.said[-1].line == "greeting":
+                self.say("hand_over", agent=agent)
+            self.state.agent = agent
+            self.say("take_over", agent=agent)
+
+    def heard(self, line: str) -> list[bool]:
+        """For each phrase of that line in the last reply, whether it reached the caller."""
+        said = enumerate(self.before.said)
+        return [self.world.progress >= index + HEARD_SHARE for index, each in said if each.line == line]
+
+    def claims(self, first: date, last: date) -> frozenset[Claim] | None:
+        """None if those days have not been read yet, in which case the step must stop."""
+        if self.world.days and self.world.days[0] <= first and last <= self.world.days[1]:
+            return self.world.claims
+        self.needs = first, last
+        return None
+
+    def at(self, start: datetime) -> dict[str, str]:
+        """The {day} and {time} of a line."""
+        return {"day": self.write.day(start.date(), self.today), "time": self.write.time(minutes(start))}
+
+
+def minutes(moment: datetime) -> int:
+    return moment.hour * 60 + moment.minute

@@ -1,0 +1,1 @@
+"""Parsers for what callers say, driven by a language pack."""

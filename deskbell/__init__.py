@@ -1,0 +1,1 @@
+"""The receptionist program: command line, settings and wiring."""

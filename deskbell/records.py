@@ -1,0 +1,39 @@
+"""`deskbell bookings` and `deskbell messages`: list what callers left."""
+
+import json
+from dataclasses import fields
+from datetime import datetime
+from typing import Literal
+
+import click
+
+from deskbell.home import Home
+from memory.diary import Booking, Diary
+from memory.inbox import Inbox, Message
+
+Kind = Literal["bookings", "messages"]
+
+
+async def list_records(home: Home, kind: Kind, as_json: bool) -> None:
+    async with home.store() as engine:
+        records = await (Diary(engine) if kind == "bookings" else Inbox(engine)).all()
+    zone = home.settings.practice.zone
+    if as_json:
+        names = [field.name for field in fields(Booking if kind == "bookings" else Message)]
+        rows = [{name: getattr(record, name) for name in names} for record in records]
+        click.echo(
+            json.dumps(rows, default=lambda at: datetime.isoformat(at.astimezone(zone), timespec="seconds"))
+        )
+        return
+    lines = []
+    for record in records:
+        who = f"{record.name or 'no name'}  {record.phone or 'no number'}"
+        if isinstance(record, Booking):
+            line = f"{record.start.astimezone(zone):%a %Y-%m-%d %H:%M}  {record.status:9}  {record.service}  {who}"
+        else:
+            line = f"{record.created.astimezone(zone):%a %Y-%m-%d %H:%M}  {'URGENT  ' * record.urgent}{who}  {record.text}"
+        # A caller's control characters must not reach the terminal.
+        lines.append(
+            line if line.isprintable() else "".join(each if each.isprintable() else " " for each in line)
+        )
+    click.echo("\n".join(lines) or f"No {kind} yet.")

@@ -1,0 +1,98 @@
+"""Reads `deskbell.toml`, and turns each mistake in it into a sentence that names the key and the mend."""
+
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from assets import ASSETS
+from brain.practice import Practice, Section, Words
+from gateways.sip.settings import SipSettings
+from gateways.web.settings import WebSettings
+from policy import limits
+from policy.problem import Problem
+
+SAMPLE = ASSETS / "sample"
+FILENAME = "deskbell.toml"
+PATTERN_EXAMPLES = {"emergency_number": '"911"', "server": '"sip.provider.example:5060"'}
+
+
+class VoiceSettings(Section):
+    whisper: Words = "openai/whisper-base.en"
+    vad: Literal["silero", "webrtc"] = "silero"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    threads: int = Field(2, ge=1, le=64)
+
+
+class Settings(Section):
+    practice: Practice
+    voice: VoiceSettings = VoiceSettings()
+    web: WebSettings = WebSettings()
+    sip: SipSettings = SipSettings()
+
+
+def read_settings(path: Path) -> tuple[Settings, bool]:
+    """Also returns whether the practice is the sample, which it is until the file describes one."""
+    table = _read_table(path) if path.exists() else {}
+    is_sample = "practice" not in map(str.lower, table)
+    if is_sample:
+        table["practice"] = _read_table(SAMPLE / FILENAME)["practice"]
+    try:
+        return Settings.model_validate(table), is_sample
+    except ValidationError as invalid:
+        errors = invalid.errors()
+        # A list whose only item is wrong is also reported as too short.
+        errors = [each for each in errors if each["type"] != "too_short"] or errors
+        raise Problem("\n".join(f"{path}: {_explain(error)}." for error in errors[:10])) from None
+
+
+def _read_table(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > limits.SETTINGS_BYTES:
+            raise Problem(f"{path} is over {limits.SETTINGS_BYTES:,} bytes: long texts belong in knowledge/.")
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except tomllib.TOMLDecodeError as error:
+        raise Problem(
+            f'{path}: {error}. Write each setting once, as key = "text", in straight quotes.'
+        ) from None
+    except (UnicodeError, OSError, RecursionError) as error:
+        raise Problem(f"Cannot read {path} ({type(error).__name__}): save it as plain UTF-8 text.") from None
+
+
+def _explain(error: ErrorDetails) -> str:
+    place = [part for part in error["loc"] if part != "[key]"]
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
+    match error["type"]:
+        case "missing":
+            return f"{key} is missing: add it; `deskbell init` in an empty home writes an example"
+        case "extra_forbidden":
+            known = list(_section_at(place[:-1]).model_fields)
+            near = get_close_matches(str(place[-1]), known, 1)
+            return f"{key} is not a setting: use {near[0] if near else 'one of ' + ', '.join(known)}"
+        case "value_error":
+            return f"{key or 'the file'} {error['msg'].removeprefix('Value error, ')}"
+        case "string_pattern_mismatch":
+            example = PATTERN_EXAMPLES.get(str(place[-1]))
+            return f"{key} cannot be used as it is: " + (
+                f"write it like {example}" if example else "leave out spaces and @"
+            )
+        case kind if kind.startswith("date_"):
+            return f"{key} is not a date: write it as year-month-day, like 2027-12-25"
+        case "model_type" | "dict_type":
+            return f"{key} should be a table: write [{key}] on a line, with its keys below"
+        case "tuple_type" | "frozen_set_type":
+            return f"{key} should be a list: put its values in [ ], or its table's name in [[ ]]"
+        case _:
+            return f"{key} {error['msg'].removeprefix('Input ').removeprefix('String ').removeprefix('Decimal input ')}"
+
+
+def _section_at(place: list[str | int]) -> type[BaseModel]:
+    section: type[BaseModel] = Settings
+    for part in place:
+        if field := section.model_fields.get(str(part)):
+            kinds = (field.annotation, *get_args(field.annotation))
+            section = next(kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel))
+    return section

@@ -1,0 +1,1 @@
+"""The ways in: each drives the conversation contract."""
