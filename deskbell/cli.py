@@ -50,6 +50,7 @@ def main() -> None:
     # Our matrices are small: more BLAS threads only spin on the cores that Whisper needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # a failed download is reported once, by us
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("gateways").setLevel(logging.INFO)
     logging.getLogger("baresip.ua").setLevel(logging.CRITICAL)  # we report registration ourselves

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from brain.knowledge import SUFFIXES, read_passages
+from brain.documents import SUFFIXES, read_passages
 from brain.language.embedding import Embedder
 from deskbell.home import Home
 from deskbell.speech import load_recogniser, load_voices

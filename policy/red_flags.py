@@ -24,7 +24,7 @@ class RedFlags:
         self._hesitation = compile_any(f",? {each} ,?" for each in wording["hesitations"])
 
     def judge(self, text: str) -> Danger:
-        words, harmless = self._harmless.subn(", ", self._hesitation.sub("", plain(text)))
+        words, harmless = self._harmless.subn(", ", self._hesitation.sub("", plain(f"{text},")))
         verdict = Danger.DENIED if harmless else Danger.NONE
         for sign in self._signs.finditer(words):
             if not self._denied.search(words, max(0, sign.start() - LOOK_BACK), sign.start()):

@@ -5,7 +5,8 @@ from brain.desk.turn import Turn
 from brain.language.names import respelled
 from brain.language.understanding import Understanding
 
-MOST_DIGITS = 11  # with as many as this and still no number, part of it was misheard
+# Fewer digits than the first are the start of a number. From the second on, some were misheard.
+NEARLY_WHOLE, TOO_MANY = 7, 11
 
 
 def absorb(turn: Turn, heard: Understanding) -> bool:
@@ -43,11 +44,10 @@ def ask_missing(turn: Turn) -> bool:
         turn.ask(Question.NAME, "ask_name")
     elif state.phone:
         return False
-    elif state.digits and len(state.digits) < MOST_DIGITS and not turn.before.digits:
+    elif state.digits and len(state.digits) < NEARLY_WHOLE:
         turn.ask(Question.PHONE, "ask_rest_of_phone")
     elif state.digits:
-        # Asked twice for the rest, people start again from the top, and the pieces no longer fit.
-        state.digits = ""
+        state.digits = state.digits if len(state.digits) < TOO_MANY else ""
         state.misses = turn.before.misses + 1
         turn.say("bad_phone")
         turn.ask(Question.PHONE, "ask_phone")

@@ -9,7 +9,7 @@ from math import inf
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from brain.contract import Draft, Expect, Prompt, Reply
+from brain.contract import Draft, Prompt, Reply
 from brain.desk import dialogue
 from brain.desk.desk import Desk
 from brain.desk.ending import ending_of
@@ -173,9 +173,9 @@ class DeskConversation:
     def _reply(self, turn: Turn) -> Reply:
         state = turn.state
         phrases = tuple(self._desk.phrase(said.text, said.agent) for said in turn.said)
-        services = tuple(service.name for service in turn.practice.services)
-        listen_for = services if state.expects is Expect.SERVICE else ()
-        return Reply(phrases, state.agent, state.expects, listen_for, state.ended)
+        return Reply(
+            phrases, state.agent, state.expects, self._desk.listen_for.get(state.expects, ()), state.ended
+        )
 
     def _start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from sqlalchemy.ext.asyncio import AsyncEngine
 
-from brain.contract import Phrase
+from brain.contract import Expect, Phrase
 from brain.desk.state import State
+from brain.desk.stock import stock_phrases
 from brain.knowledge import Found, Knowledge
 from brain.language.embedding import Embedder
 from brain.language.pack import load_pack
@@ -28,16 +29,22 @@ class Desk:
         engine: AsyncEngine,
         clock: Callable[[], datetime],
     ) -> None:
+        pack = load_pack(practice.language)
         self.practice = practice
         self.engine = engine
         self.diary = Diary(engine)
         self.inbox = Inbox(engine)
         self.writer = Writer(practice)
+        # Only short answers gain from a hint; dictated numbers were heard worse with one.
+        self.listen_for = {
+            Expect.SERVICE: tuple(service.name for service in practice.services),
+            Expect.YES_NO: (pack.words["answers"]["listen_for"],),
+        }
         self._clock = clock
         self._understander = Understander(practice, embedder)
         self.is_backchannel = self._understander.is_backchannel
         self._knowledge = Knowledge(documents, practice.language, embedder)
-        self._reading = Reading(load_pack(practice.language), practice.emergency_number)
+        self._reading = Reading(pack, practice.emergency_number)
 
     def now(self) -> datetime:
         return self._clock().astimezone(self.practice.zone)
@@ -52,6 +59,4 @@ class Desk:
 
     def fixed_phrases(self) -> Iterator[Phrase]:
         """What is worth synthesising before the first call."""
-        for agent in self.practice.agents:
-            for text in self.writer.fixed_phrases():
-                yield self.phrase(text, agent)
+        return (self.phrase(text, agent) for agent, text in stock_phrases(self.practice, self.writer))

@@ -1,7 +1,6 @@
 """Answers questions from the practice's settings and documents, and from nothing else."""
 
 from datetime import timedelta
-from itertools import groupby
 
 from brain.desk.turn import Turn
 from brain.knowledge import Found
@@ -65,12 +64,7 @@ def _hours(turn: Turn, when: When) -> None:
             else:
                 turn.say("closed_on", day=name)
         return
-    runs = []
-    for spans, same in groupby(range(7), key=practice.week.__getitem__):
-        days = [write.weekday(index) for index in same]
-        if spans:
-            runs += write.line("hours_run", days=write.range(days[0], days[-1]), spans=write.spans(spans))
-    turn.say("hours", list=write.listed(runs, "and"))
+    turn.say("hours", list=write.week())
     coming = when.days or [turn.today + timedelta(offset) for offset in range(7)]
     for holiday in sorted(practice.closed.intersection(coming))[:DAYS_READ_OUT]:
         turn.say("closed_on", day=write.day(holiday, turn.today))

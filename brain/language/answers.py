@@ -32,7 +32,7 @@ class AnswerReader:
         agrees = bool(words["yes"].match(text, opening)) or meaning == "yes"
         if words["negations"].search(text):
             return "no" if asked or meaning in ("yes", "no") else None
-        if words["reservations"].search(text):
+        if words["reservations"].search(words["asides"].sub("", text)) or (corrects and not agrees):
             return "no" if asked and corrects else None
         if meaning == "no":
             return None if agrees else "no"

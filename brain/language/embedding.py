@@ -29,7 +29,7 @@ class Embedder:
         self._tokenizer = Tokenizer.from_file(tokenizer)
         self._tokenizer.enable_truncation(MOST_TOKENS)
         self._tokenizer.no_padding()
-        self.embed = lru_cache(maxsize=512)(self._embed)
+        self.embed = lru_cache(maxsize=4096)(self._embed)
 
     def embed_stock(self, texts: Sequence[str]) -> Vectors:
         """For examples and documents, which are the same at every start and so are kept on disk."""

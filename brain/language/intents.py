@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import cycle, pairwise
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,6 +22,8 @@ SHARPNESS = 2.0
 RIDGE = 0.1
 SURE = 0.38
 LEAD = 0.1  # over the next label
+# A tie between these is no doubt about what to do.
+KIN = ({"book", "detail"}, {"message", "relay"}, {"goodbye", "thanks"}, {"goodbye", "no"}, {"yes", "thanks"})
 SURE_OF_PART = 0.5  # a clause has less context than a sentence
 SURE_OF_EMERGENCY = 0.45
 
@@ -49,9 +51,15 @@ class IntentReader:
     def __init__(self, pack: Pack, embedder: Embedder, practice: Practice) -> None:
         self._embedder = embedder
         self._labels = list(pack.intents)
-        names = cycle(service.name for service in practice.services)
+        # Every service reads as one word, so that "how much is a ...?" means the same in any trade.
+        self._any_service = pack.words["speech"]["any_service"]
+        names = sorted(
+            {name for each in practice.services for name in (each.name, *each.also_called)}, key=len
+        )
+        spellings = (r"\W*".join(re.findall(r"\w+", name)) for name in reversed(names))
+        self._service = re.compile(rf"\b(?:{'|'.join(filter(None, spellings))})(?=s?\b)", re.IGNORECASE)
         examples = [
-            (_bare(example.format(service=next(names))), column)
+            (_bare(example.format(service=self._any_service)), column)
             for column, label in enumerate(self._labels)
             for example in pack.intents[label]
         ]
@@ -67,6 +75,7 @@ class IntentReader:
             *speech["ourselves"].split(),
             *plain(practice.name).split(),
         }
+        known.update((self._any_service, f"{self._any_service}s"))
         known.update(word for kind in ("weekday", "month", "period") for word in calendar[kind])
         self._vocabulary = {
             topic: known | set(plain(" ".join(pack.intents[topic])).split()) for topic in TOPICS
@@ -103,18 +112,23 @@ class IntentReader:
         return Meaning(whole, intent, topic, question, urgent)
 
     def label(self, text: str) -> Label:
-        scores = self._nearness(self._embedder.embed(_bare(text))) @ self._weights
+        scores = self._nearness(self._embedder.embed(_bare(self._masked(text)))) @ self._weights
         second, best = np.argsort(scores)[-2:]
         sure = scores[best] >= SURE and scores[best] - scores[second] >= LEAD
+        if {self._labels[best], self._labels[second]} in KIN:
+            sure = scores[best] + scores[second] >= SURE + LEAD
         return Label(self._labels[best] if sure else None, float(scores[best]))
 
     def has_unknown_object(self, question: str, topic: str) -> bool:
         """Embeddings put "where is the toilet?" beside "where is the office?". Only the noun tells them apart."""
-        pairs = pairwise(plain(question).split())
+        pairs = pairwise(plain(self._masked(question)).split())
         known = self._vocabulary[topic]
         return any(
             lead in self._before_object and word.isalpha() and word not in known for lead, word in pairs
         )
+
+    def _masked(self, text: str) -> str:
+        return self._service.sub(self._any_service, text)
 
     def _parts(self, text: str, boundary: re.Pattern[str]) -> dict[str, Label]:
         parts = boundary.split(text.strip(), MOST_PARTS - 1)

@@ -27,6 +27,7 @@ class NameReader:
         self._lead_ins = {
             kind: re.compile(f"{each.pattern}$") for kind, each in pack.patterns("names").items()
         }
+        self._trailers = pack.patterns("names")["trailers"]
         self._titles = pack.words["names"]["titles"]
         self._never = pack.small | set(taken) | {day.lower() for day in pack.say["forms"]["weekdays"]}
         self._numbers = {*pack.words["numbers"]["units"], *pack.words["numbers"]["ordinals"]}
@@ -37,7 +38,7 @@ class NameReader:
             lambda letters: f" {re.sub(r'[-., ]', '', letters[0]).lower()} ", text
         )
         words = _WORD.findall(joined)
-        keys = [plain(word).strip() for word in words]
+        keys = [plain(word).strip() or "," for word in words]
         best: tuple[int, list[str]] | None = None
         start = 0
         while start < len(words):
@@ -45,8 +46,10 @@ class NameReader:
             if run := [word for word in words[start:end] if word != "."]:
                 lead = "".join(f"{key} " for key in keys[max(0, start - LEAD_IN_WORDS) : start])
                 alone = lead[-2:] in ("", ", ") and keys[end : end + 1] in ([], [","])
-                rank = self._rank(run, lead, alone, asked)
-                if rank and best and asked and (mended := _mended(best[1], run, bool(spelled), alone)):
+                named = self._trailers.match("".join(f"{key} " for key in keys[end : end + LEAD_IN_WORDS]))
+                offered = bool(named and len(run) > 1) or (bool(spelled) and run[-1] not in text)
+                rank = self._rank(run, lead, alone or bool(named), asked or offered)
+                if rank and best and (asked or offered) and (mended := _mended(best[1], run, bool(spelled), alone)):
                     best = best[0], mended
                 elif rank and (not best or rank >= best[0]):
                     best = rank, run

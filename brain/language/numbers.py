@@ -20,6 +20,8 @@ class Numbers:
             value = self._cardinals.get(token, words["ordinals"].get(token))
             if token == words["pronoun"] and last in words["pronoun_after"] and not self._is_number(after):
                 value = None
+            if token in words["ordinals"] and last in words["articles"]:
+                value = None
             if token in words["zeros"] and (last.isdecimal() or self._is_number(after)):
                 value = 0
             if token.isdecimal() and before in words["repeats"] and len(token) == 1:

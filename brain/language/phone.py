@@ -1,7 +1,7 @@
 """Finds a phone number in normalised text."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import phonenumbers
 from phonenumbers import PhoneNumberFormat, ValidationResult
@@ -48,20 +48,23 @@ class PhoneReader:
         self._country = country
         self._correction = pack.patterns("refusals")["corrections"]
         self._plus = re.compile(rf"(?<!\S){pack.say['reading']['plus']} (?=\d)")
+        self._sound_alikes = pack.words["numbers"]["sound_alikes"]
         self._small = pack.small | {","}
 
     def read(self, text: str, asked: bool = False, so_far: str = "") -> Phone:
         """When a number was `asked` for, its digits may be spread over the turn, or over turns."""
         text = self._plus.sub("+ ", text)
         last_try = self._correction.split(text)[-1]
-        if asked and all(word in self._small or not word.isalpha() for word in last_try.split()):
-            digits = "".join(_GROUP.findall(last_try)).replace(" ", "")
-            joined = digits if last_try != text else so_far + digits
-            for attempt in (digits, joined):
-                if digits and (found := whole_number(attempt, self._country)):
-                    return Phone(found.number, found.certain, rest=_RUN.sub("", text))
-            if digits and not self._within(text, whole_runs=True):
-                return Phone(digits=joined, rest=text)
+        if asked and (digits := _digits(last_try)):
+            so_far = so_far if last_try == text else ""
+            misheard = "".join(f"{self._sound_alikes.get(word, word)} " for word in last_try.split())
+            if all(word in self._small or not word.isalpha() for word in misheard.split()):
+                # Whole; or the rest of it; or the area code that was missing; or "for one five".
+                attempts = (digits, so_far + digits, digits + so_far, _digits(misheard))
+                if found := [phone for each in attempts if (phone := whole_number(each, self._country))]:
+                    return replace(max(found, key=lambda phone: phone.certain), rest=_RUN.sub("", text))
+                if not self._within(text, whole_runs=True):
+                    return Phone(digits=so_far + digits, rest=_RUN.sub("", text) if len(digits) > 2 else text)
         return self._within(text, whole_runs=asked) or Phone(rest=text)
 
     def _within(self, text: str, whole_runs: bool) -> Phone | None:
@@ -69,10 +72,10 @@ class PhoneReader:
         for run in reversed(list(_RUN.finditer(text))):
             groups = list(_GROUP.finditer(text, run.start(), run.end()))
             tails = groups[:1] if whole_runs or run[0].startswith("+") else groups[-MOST_DIGITS:][::-1]
-            spans = [(group.start(), run.end()) for group in tails]
             found = []
-            for start, end in spans:
-                digits = re.sub(r"[^\d+]", "", text[start:end])
+            for group in tails:
+                start, end = group.start(), run.end()
+                digits = _digits(text[start:end])
                 if FEWEST_DIGITS <= len(digits) <= MOST_DIGITS and (
                     phone := whole_number(digits, self._country)
                 ):
@@ -80,6 +83,10 @@ class PhoneReader:
             if found and not _is_date(run[0]):
                 return max(found, key=lambda phone: phone.certain)
         return None
+
+
+def _digits(text: str) -> str:
+    return "".join(_GROUP.findall(text)).replace(" ", "")
 
 
 def _is_date(run: str) -> bool:

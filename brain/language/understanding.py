@@ -100,10 +100,14 @@ class Understander:
         foreign = (
             label == "other" and not (intent or topic) and (score >= OUTWEIGHS_AN_ANSWER or not expected)
         )
-        if services and (when or name or phone.number) and not (intent or topic or foreign):
+        if (
+            services
+            and (when or name or phone.number or label == "detail")
+            and not (intent or topic or foreign)
+        ):
             intent = "book"
         answer = self._answers.read(
-            text, label, expects is Expect.YES_NO, corrects=bool(when or phone.number)
+            text, label, expects is Expect.YES_NO, corrects=bool(when or phone.number) and not (topic or foreign)
         )
         plainly_no_question = label in ("yes", "no", "detail", "name") or (
             expected and not (topic or foreign)

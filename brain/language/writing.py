@@ -1,8 +1,9 @@
 """Fills the pack's lines with values, and divides them into phrases."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from decimal import Decimal
+from itertools import groupby
 from string import Formatter
 
 from brain.language.pack import load_pack
@@ -27,19 +28,16 @@ class Writer:
         }
 
     def line(self, key: str, service: Service | None = None, **values: object) -> list[str]:
-        if service:
-            a_service = self._a(service)
-            capitalised = a_service[0].upper() + a_service[1:]
-            values |= {"a_service": a_service, "A_service": capitalised}
-        return self._lines[key].format(**self._known, **values).split(BREAK)
+        return self._lines[key].format(**self._known, **self._about(service), **values).split(BREAK)
 
-    def fixed_phrases(self) -> Iterable[str]:
-        """The phrases that are the same on every call."""
+    def phrases_with(self, service: Service | None = None, **values: object) -> Iterator[str]:
+        """From all lines, the phrases that these values fill. With no values, those that need none."""
+        values |= self._about(service)
         for line in self._lines.values():
             for phrase in line.split(BREAK):
-                fields = {field for _, field, _, _ in Formatter().parse(phrase) if field}
-                if fields <= {*self._known, "agent"}:
-                    yield from {phrase.format(**self._known, agent=each) for each in self._practice.agents}
+                fields = {field for _, field, _, _ in Formatter().parse(phrase) if field} - set(self._known)
+                if fields <= set(values) and bool(fields) == bool(values):
+                    yield phrase.format(**self._known, **values)
 
     def listed(self, items: Sequence[str], joiner: str, gap: str = BREAK) -> str:
         """By default each item is a phrase of its own, so that we know which of them were heard."""
@@ -67,6 +65,14 @@ class Writer:
     def spans(self, spans: Sequence[Span]) -> str:
         return self.listed([self.range(self.time(start), self.time(end)) for start, end in spans], "and", " ")
 
+    def week(self) -> str:
+        runs = []
+        for spans, same in groupby(range(7), key=self._practice.week.__getitem__):
+            days = [self.weekday(index) for index in same]
+            if spans:
+                runs += self.line("hours_run", days=self.range(days[0], days[-1]), spans=self.spans(spans))
+        return self.listed(runs, "and")
+
     def price(self, amount: Decimal) -> str:
         figure = f"{amount:,.2f}".removesuffix(".00")
         currency = self._practice.currency
@@ -74,6 +80,12 @@ class Writer:
 
     def phone(self, number: str) -> str:
         return written(number, self._practice.country)
+
+    def _about(self, service: Service | None) -> dict[str, str]:
+        if not service:
+            return {}
+        a_service = self._a(service)
+        return {"a_service": a_service, "A_service": a_service[0].upper() + a_service[1:]}
 
     def _a(self, service: Service) -> str:
         vowel = service.name[0].lower() in self._forms["vowels"]

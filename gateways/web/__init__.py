@@ -1,0 +1,1 @@
+"""The call page, with its browser calls and chats."""

@@ -1,0 +1,93 @@
+"""One visitor's conversation, which goes on whether they type, call, or lose their connection a while."""
+
+import asyncio
+import logging
+from collections import deque
+from math import inf
+from secrets import token_urlsafe
+from typing import Any
+
+from brain.contract import Conversation, Reply
+from gateways.web.webrtc import RATE, BrowserLine
+from voice.call import Call, Caption, Models
+
+log = logging.getLogger(__name__)
+
+UNSENT_MESSAGES = 500
+
+
+class Visit:
+    def __init__(self, conversation: Conversation, models: Models) -> None:
+        self.token = token_urlsafe(18)
+        self._conversation = conversation
+        self._models = models
+        self._outbox: deque[dict[str, Any]] = deque(maxlen=UNSENT_MESSAGES)
+        self._posted = asyncio.Event()
+        self._line: BrowserLine | None = None
+        self._calling: asyncio.Task[None] | None = None
+        self.post("visit", token=self.token)
+        self._post_reply(conversation.last)
+
+    @property
+    def on_call(self) -> bool:
+        return self._line is not None
+
+    def post(self, kind: str, **fields: object) -> None:
+        self._outbox.append({"kind": kind, **fields})
+        self._posted.set()
+
+    async def next_message(self) -> dict[str, Any]:
+        while not self._outbox:
+            self._posted.clear()
+            await self._posted.wait()
+        return self._outbox.popleft()
+
+    async def say(self, text: str) -> None:
+        if self._line and self._line.call.over.is_set():
+            await self.hang_up()
+        if self._line and self._line.call.live:
+            await self._line.call.type(text)
+        else:
+            self._post_reply(await self._conversation.commit(text))
+
+    async def call(self, offer: str) -> None:
+        await self.hang_up()
+        self._line = line = BrowserLine(Call(self._conversation, self._models, RATE, self._show))
+        try:
+            self.post("answer", sdp=await line.answer(offer))
+        except Exception as error:  # aiortc meets a bad offer with whatever its parser trips over
+            log.warning("A browser's offer to call was unusable: %s", type(error).__name__)
+            self._line = None
+            await line.close()
+            self.post("call_ended")
+        else:
+            self._calling = asyncio.create_task(self._run(line))
+
+    async def hang_up(self) -> None:
+        if self._line and self._calling:
+            self._line.call.over.set()
+            await asyncio.wait([self._calling])
+
+    async def close(self) -> None:
+        await self.hang_up()
+        await self._conversation.close()
+
+    async def _run(self, line: BrowserLine) -> None:
+        try:
+            await line.run()
+        finally:
+            self._line = None
+            self.post("ended" if self._conversation.last.ended else "call_ended")
+        # What the call did not get to say is shown instead, and so counts as heard.
+        for phrase in line.call.unsaid():
+            self.post("phrase", who=phrase.agent, text=phrase.text)
+        self._conversation.heard(inf)
+
+    def _show(self, caption: Caption) -> None:
+        self.post(caption.kind, who=caption.who, text=caption.text)
+
+    def _post_reply(self, reply: Reply) -> None:
+        for agent, text in reply.heard_as(inf):
+            self.post("phrase", who=agent, text=text)
+        if reply.ended:
+            self.post("ended")
