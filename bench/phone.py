@@ -109,7 +109,7 @@ class Phone:
         """Waits for the far end to speak and stop, and returns what it said."""
         began = monotonic()
         await self.first_sound(began)
-        while monotonic() - (last := self.sounds(began)[-1]) < quiet_s:
+        while monotonic() - (last := self.sounds(began)[-1]) < quiet_s:  # noqa: ASYNC110
             await asyncio.sleep(last + quiet_s - monotonic())
         return np.concatenate([samples for at, samples in self.heard if began < at <= last + 0.1])
 

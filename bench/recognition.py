@@ -50,10 +50,8 @@ def main() -> None:
                 times.append(1000 * (perf_counter() - began))
                 heard.append(comparable(text, clip.get("kind", "")))
             rate = 100 * jiwer.wer([comparable(clip["text"], clip.get("kind", "")) for clip in clips], heard)
-            print(
-                f"| {name} | {len(clips)} | {system} | {rate:.1f} | {median(times):.0f} | {mean(times):.0f} |",
-                flush=True,
-            )
+            figures = f"{rate:.1f} | {median(times):.0f} | {mean(times):.0f}"
+            print(f"| {name} | {len(clips)} | {system} | {figures} |", flush=True)
     noises = rows(args.corpora, "noise")
     invented = [text for clip in noises if (text := systems["Deskbell"](args.corpora / clip["file"]))]
     print(f"\nNoise clips that gave words: {len(invented)} of {len(noises)} {invented}")

@@ -22,15 +22,43 @@ from voice.recording import frames
 # No reply here opens with a filler or a hand-over, so its first sound is the answer's own.
 CALLS = [
     ["Are you open on Saturday?", "Where can I park?", "What is your address?", "No, that's all, thank you."],
-    ["I'd like to book an appointment.", "A cleaning, please.", "Tuesday at ten in the morning.", "My name is Jane Miller.",
-     "Two oh two, five five five, oh one four seven.", "Yes."],
-    ["What time do you close on Friday?", "How long does a cleaning take?", "Could you say that again?", "Goodbye."],
-    ["Can I book a check-up on Thursday?", "The first one.", "Robert Anderson.",
-     "It's six one seven, five five five, oh one eight two.", "No, make it Friday at two o'clock.", "Yes, please."],
-    ["Do you have anything next Wednesday afternoon?", "A filling.", "Three o'clock.", "This is Maria Garcia.",
-     "Four one five, five five five, oh one nine nine.", "That's right."],
-    ["What are your opening hours?", "Am I talking to a real person?", "What's the capital of Australia?", "No, thank you."],
-]  # fmt: skip
+    [
+        "I'd like to book an appointment.",
+        "A cleaning, please.",
+        "Tuesday at ten in the morning.",
+        "My name is Jane Miller.",
+        "Two oh two, five five five, oh one four seven.",
+        "Yes.",
+    ],
+    [
+        "What time do you close on Friday?",
+        "How long does a cleaning take?",
+        "Could you say that again?",
+        "Goodbye.",
+    ],
+    [
+        "Can I book a check-up on Thursday?",
+        "The first one.",
+        "Robert Anderson.",
+        "It's six one seven, five five five, oh one eight two.",
+        "No, make it Friday at two o'clock.",
+        "Yes, please.",
+    ],
+    [
+        "Do you have anything next Wednesday afternoon?",
+        "A filling.",
+        "Three o'clock.",
+        "This is Maria Garcia.",
+        "Four one five, five five five, oh one nine nine.",
+        "That's right.",
+    ],
+    [
+        "What are your opening hours?",
+        "Am I talking to a real person?",
+        "What's the capital of Australia?",
+        "No, thank you.",
+    ],
+]
 LONG_ANSWER = "What are your opening hours?"
 INTERRUPTIONS = [
     "Sorry, where are you?",

@@ -96,7 +96,7 @@ class Conversation(Protocol):
         """
 
     def heard(self, progress: float) -> None:
-        """How many phrases of the latest reply have reached the caller. All of them, unless this is called."""
+        """How many phrases of the latest reply have reached the caller; if never called, all."""
 
     async def prompt(self, why: Prompt) -> Reply: ...
 

@@ -29,9 +29,10 @@ async def list_records(home: Home, kind: Kind, as_json: bool) -> None:
     for record in records:
         who = f"{record.name or 'no name'}  {record.phone or 'no number'}"
         if isinstance(record, Booking):
-            line = f"{record.start.astimezone(zone):%a %Y-%m-%d %H:%M}  {record.status:9}  {record.service}  {who}"
+            at, what = record.start, f"{record.status:9}  {record.service}  {who}"
         else:
-            line = f"{record.created.astimezone(zone):%a %Y-%m-%d %H:%M}  {'URGENT  ' * record.urgent}{who}  {record.text}"
+            at, what = record.created, f"{'URGENT  ' * record.urgent}{who}  {record.text}"
+        line = f"{at.astimezone(zone):%a %Y-%m-%d %H:%M}  {what}"
         # A caller's control characters must not reach the terminal.
         lines.append(
             line if line.isprintable() else "".join(each if each.isprintable() else " " for each in line)

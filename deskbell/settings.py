@@ -1,5 +1,6 @@
 """Reads `deskbell.toml`, and turns each mistake in it into a sentence that names the key and the mend."""
 
+import re
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
@@ -86,7 +87,7 @@ def _explain(error: ErrorDetails) -> str:
         case "tuple_type" | "frozen_set_type":
             return f"{key} should be a list: put its values in [ ], or its table's name in [[ ]]"
         case _:
-            return f"{key} {error['msg'].removeprefix('Input ').removeprefix('String ').removeprefix('Decimal input ')}"
+            return f"{key} {re.sub(r'^.*?(?=should)', '', error['msg'])}"
 
 
 def _section_at(place: list[str | int]) -> type[BaseModel]:

@@ -6,6 +6,14 @@ from brain.language.understanding import Understanding
 BARE_ANSWER_WORDS = 4
 
 
+def is_no_interruption(heard: Understanding) -> bool:
+    """A sound of listening, or one stray word that means nothing here, as a cough often becomes."""
+    means_something = (
+        heard.urgent or heard.intent or heard.topic or heard.answer or heard.has_details or heard.pick
+    )
+    return heard.backchannel or (len(heard.text.split()) == 1 and not means_something)
+
+
 def ending_of(heard: Understanding, expects: Expect, answered_from_documents: bool) -> Ending:
     if heard.urgent:
         return Ending.COMPLETE

@@ -60,7 +60,7 @@ class Turn:
         self.said += [Said(text, self.state.agent, line) for text in phrases]
 
     def ask(self, question: Question, line: str, *, since: int | None = None, **values: Any) -> None:
-        """`since` is where in this reply the question begins, if it makes no sense without what precedes it."""
+        """`since` is where in this reply the question begins, if it needs what precedes it."""
         start = len(self.said) if since is None else since
         self.say(line, **values)
         self.state.question, self.state.asked = question, tuple(self.said[start:])
@@ -97,7 +97,7 @@ class Turn:
         self.needs = first, last
         return None
 
-    def at(self, start: datetime) -> dict[str, str]:
+    def at(self, start: datetime) -> dict[str, Any]:
         """The {day} and {time} of a line."""
         return {"day": self.write.day(start.date(), self.today), "time": self.write.time(minutes(start))}
 

@@ -120,7 +120,7 @@ class IntentReader:
         return Label(self._labels[best] if sure else None, float(scores[best]))
 
     def has_unknown_object(self, question: str, topic: str) -> bool:
-        """Embeddings put "where is the toilet?" beside "where is the office?". Only the noun tells them apart."""
+        """To embeddings, "where is the toilet?" is "where is the office?". Only the noun differs."""
         pairs = pairwise(plain(self._masked(question)).split())
         known = self._vocabulary[topic]
         return any(

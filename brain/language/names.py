@@ -49,7 +49,12 @@ class NameReader:
                 named = self._trailers.match("".join(f"{key} " for key in keys[end : end + LEAD_IN_WORDS]))
                 offered = bool(named and len(run) > 1) or (bool(spelled) and run[-1] not in text)
                 rank = self._rank(run, lead, alone or bool(named), asked or offered)
-                if rank and best and (asked or offered) and (mended := _mended(best[1], run, bool(spelled), alone)):
+                if (
+                    rank
+                    and best
+                    and (asked or offered)
+                    and (mended := _mended(best[1], run, bool(spelled), alone))
+                ):
                     best = best[0], mended
                 elif rank and (not best or rank >= best[0]):
                     best = rank, run

@@ -107,7 +107,10 @@ class Understander:
         ):
             intent = "book"
         answer = self._answers.read(
-            text, label, expects is Expect.YES_NO, corrects=bool(when or phone.number) and not (topic or foreign)
+            text,
+            label,
+            expects is Expect.YES_NO,
+            corrects=bool(when or phone.number) and not (topic or foreign),
         )
         plainly_no_question = label in ("yes", "no", "detail", "name") or (
             expected and not (topic or foreign)

@@ -16,6 +16,7 @@ from gateways.sip.settings import Trunk
 from policy.problem import Problem
 
 LOOPBACK = IPv4Network("127.0.0.0/8")
+DNS_PORT = 53
 OWN_FILES = Path("/proc/self/fd")
 
 # From linux/filter.h and asm/socket.h.
@@ -55,12 +56,24 @@ def admit_only(networks: Iterable[IPv4Network], chosen: Callable[[socket.socket]
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in program))
     guarded = 0
     for found in _own_sockets():
-        if chosen(found):
+        if found.family == socket.AF_INET and chosen(found):
             found.setsockopt(
                 socket.SOL_SOCKET, SO_ATTACH_FILTER, struct.pack("HP", len(program), ctypes.addressof(code))
             )
             guarded += 1
     return guarded
+
+
+def silence_resolver() -> None:
+    """The stack opens DNS sockets on every address. Connecting them confines them to loopback."""
+    for found in _own_sockets():
+        if is_open_to_all(found):
+            with suppress(OSError):  # the machine has no ::1
+                found.connect(("127.0.0.1" if found.family == socket.AF_INET else "::1", DNS_PORT))
+
+
+def is_open_to_all(found: socket.socket) -> bool:
+    return found.type == socket.SOCK_DGRAM and found.getsockname()[0] in ("0.0.0.0", "::")
 
 
 def _own_sockets() -> Iterator[socket.socket]:
@@ -71,5 +84,5 @@ def _own_sockets() -> Iterator[socket.socket]:
                 found = socket.socket(fileno=socket.dup(int(path.name)))
         if found:
             with found:
-                if found.family == socket.AF_INET:
+                if found.family in (socket.AF_INET, socket.AF_INET6):
                     yield found

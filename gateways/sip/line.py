@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import re
-import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from urllib.parse import unquote
@@ -84,6 +83,8 @@ class SipLine:
                 # Until there is a user agent nothing is answered, so no stranger slips in before this.
                 await asyncio.to_thread(self._admit_only, trunk)
                 upkeep.append(asyncio.create_task(self._follow_addresses(trunk)))
+            else:
+                gate.silence_resolver()
             if trunk and trunk.user:
                 agent = await UserAgent.create(runtime, trunk_account(trunk, trunk.user))
                 agent.on_incoming(self._ring)
@@ -146,8 +147,9 @@ class SipLine:
 
         async def answer() -> None:
             try:
-                if self._settings.host.is_loopback and not self._settings.trunk:
-                    await asyncio.to_thread(gate.admit_only, [gate.LOOPBACK], _is_media)
+                if not self._settings.trunk:
+                    # The stack opens a call's audio ports on every address, whichever one it listens on.
+                    await asyncio.to_thread(gate.admit_only, [gate.LOOPBACK], gate.is_open_to_all)
                 await line.answer()
                 log.info("SIP call answered.")
                 await run_call(SipTransport(line, audio_only()), call, connected)
@@ -163,11 +165,6 @@ class SipLine:
         task = asyncio.create_task(answer())
         self._calls[task] = call
         task.add_done_callback(self._calls.pop)
-
-
-def _is_media(found: socket.socket) -> bool:
-    """The stack opens a call's audio ports on every address, whichever one it listens on."""
-    return found.type == socket.SOCK_DGRAM and found.getsockname()[0] == "0.0.0.0"
 
 
 async def try_trunk(settings: SipSettings) -> str:

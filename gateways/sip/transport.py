@@ -74,7 +74,7 @@ class SipOutput(BaseOutputTransport):
 
     async def write_audio_frame(self, frame: OutputAudioRawFrame) -> bool:
         with suppress(*NO_AUDIO):
-            return self._call.audio.write(frame.audio) > 0
+            return bool(self._call.audio.write(frame.audio))
         return False
 
 

@@ -29,17 +29,17 @@ class Call(Phone):
         self.greeting = await self.listen()
         return self
 
-    async def ask(self, *parts):
-        await self.say(np.concatenate([spoken(part) if isinstance(part, str) else part for part in parts]))
+    async def speak(self, *parts, gain=1):
+        # In a thread, or the phone's own clock would stall and then send a burst.
+        sounds = [await asyncio.to_thread(spoken, part) if isinstance(part, str) else part for part in parts]
+        await self.say(np.concatenate(sounds) * gain)
+
+    async def ask(self, *parts, gain=1):
+        await self.speak(*parts, gain=gain)
         return await self.listen(quiet_s=1)
 
     def said_by(self, who):
         return [text for speaker, text in transcript(self.home, self.number) if speaker == who]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def voice():
-    spoken("Loaded before any call is under way.")
 
 
 async def test_debians_baresip_phones_in_and_books(server, tmp_path):
@@ -82,10 +82,10 @@ async def test_a_number_in_groups_and_a_quiet_yes(server):
         await call.ask(
             "My name is Robert Anderson and I'd like to book a check-up on Thursday at two o'clock."
         )
-        await call.ask("No.")
+        await call.ask("No, use another number.")
         await call.ask("Two oh two,", silence(1.2), "five double five,", silence(1.2), "oh one four seven.")
         assert "(202) 555-0147" in call.said_by("reception")[-1], call.said_by("caller")
-        await call.ask(spoken("Yes.") * 0.05)
+        await call.ask("Yes.", gain=0.05)
         assert len(call.said_by("caller")) == 4
     assert [each["service"] for each in server.records("bookings") if each["name"] == "Robert Anderson"] == [
         "check-up"
@@ -111,7 +111,7 @@ async def test_a_speakerphone_does_not_interrupt_us_but_its_caller_can(server):
     async with Call(server, echo=10 ** (-15 / 20)) as call:
         await call.ask(HOURS)
         assert len(call.said_by("caller")) == 1
-        await call.say(spoken(HOURS))
+        await call.speak(HOURS)
         await call.first_sound(monotonic())
         await asyncio.sleep(1.5)
         await call.ask("Sorry, what is your address?")
@@ -124,10 +124,10 @@ async def test_a_speakerphone_does_not_interrupt_us_but_its_caller_can(server):
 
 async def test_a_sound_of_listening_only_pauses_the_answer(server):
     async with Call(server) as call:
-        await call.say(spoken(HOURS))
+        await call.speak(HOURS)
         await call.first_sound(monotonic())
         await asyncio.sleep(1.5)
-        rest = await call.ask("Okay.")
+        rest = await call.ask("Yeah, right.")
         assert len(rest) > 5 * RATE
         assert len(call.said_by("caller")) == 1
 
@@ -146,8 +146,9 @@ async def test_the_call_goes_on_after_hold(server):
 
 
 async def test_when_packets_stop_the_turn_closes_and_the_dead_line_is_hung_up(server):
+    cut_short = spoken("What is your address, please?")[:-800]
     async with Call(server) as call:
-        await call.say(spoken("What is your address, please?")[:-800])
+        await call.say(cut_short)
         call.sending = False
         await call.listen()
         assert "12 Maple Street" in call.said_by("reception")[1]
@@ -158,7 +159,7 @@ async def test_when_packets_stop_the_turn_closes_and_the_dead_line_is_hung_up(se
 async def test_hanging_up_in_the_middle_of_a_message(server):
     async with Call(server) as call:
         await call.ask("Can I leave a message?")
-        await call.say(np.concatenate([spoken("I left my umbrella in the waiting room and"), silence(0.1)]))
+        await call.speak("I left my umbrella in the waiting room and", silence(0.1))
     await until(lambda: len(call.said_by("caller")) == 2, 10)
     [message] = [each for each in server.records("messages") if each["phone"] == call.number]
     assert "umbrella" in message["text"]
@@ -213,7 +214,8 @@ def trunk(tmp_path):
 
 
 async def test_it_registers_with_a_trunk_and_only_the_trunk_may_call(trunk, tmp_path):
-    settings = f'[web]\nport = 0\n[sip]\nport = 0\n[sip.trunk]\nserver = "127.0.0.2:{trunk}"\nuser = "practice"\npassword = "%s"\n'
+    settings = "[web]\nport = 0\n[sip]\nport = 0\n[sip.trunk]\n"
+    settings += f'server = "127.0.0.2:{trunk}"\nuser = "practice"\npassword = "%s"\n'
     for password, verdict in (
         ("wrong", "FAIL  SIP trunk .* password"),
         ("s3cret; word", "ok    SIP trunk +registers"),

@@ -25,7 +25,9 @@ QUIET = [
 # Keeps what the page makes, so that a test can look at it or break it.
 WATCH = """
 for (const name of ["RTCPeerConnection", "WebSocket"])
-  window[name] = class extends window[name] { constructor(...a) { super(...a); window["last" + name] = this; } };
+  window[name] = class extends window[name] {
+    constructor(...a) { super(...a); window["last" + name] = this; }
+  };
 """
 
 
@@ -141,7 +143,8 @@ def test_health_and_a_foreign_host_name(server):
 
 
 def test_everything_listens_on_loopback(server):
-    assert listening(server.process.pid) == {"0100007F"}
+    assert "0100007F" in listening(server.process.pid)
+    assert listening(server.process.pid) <= {"0100007F", "00000000000000000000000001000000"}
 
 
 def talk(server, **options):

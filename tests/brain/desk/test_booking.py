@@ -37,7 +37,8 @@ async def test_one_question_at_a_time(desk, caller):
 
 
 @pytest.mark.parametrize(
-    "order", list(permutations(["a check-up", "Tuesday at 10", "my name is Jane Doe", "my number is 202 555 0147"]))
+    "order",
+    list(permutations(["a check-up", "Tuesday at 10", "my name is Jane Doe", "my number is 202 555 0147"])),
 )
 async def test_details_in_any_order(desk, caller, order):
     await caller.says("I'd like to book", *order, "yes")
@@ -215,7 +216,13 @@ emergency_number = 999
 currency = "£"
 closed = [2027-03-03]
 hours = { tuesday = "9am-12pm, 1pm-6pm", wednesday = "9:00-18:00" }
-services = [{ name = "haircut", minutes = 40, price = 32.5, staff = ["Ada", "Bo", "Cy"], rooms = ["left", "right"] }]
+
+[[practice.services]]
+name = "haircut"
+minutes = 40
+price = 32.5
+staff = ["Ada", "Bo", "Cy"]
+rooms = ["left", "right"]
 """
 
 

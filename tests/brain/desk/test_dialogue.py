@@ -157,9 +157,27 @@ async def test_limits(caller, tmp_path, monkeypatch):
     assert max(len(text) for _, text in transcript(tmp_path)) < 200
 
 
-LINES = [*BOOKING, *MESSAGE, *["yes"] * 6, "the second one", "later", "Sunday", "not Tuesday", "at 3", "555", "never mind",
-         "how much is it", "repeat that", "cancel my appointment", "actually Friday at 9", "he collapsed", "zebra", "",
-         "a filling on Thursday at 11 for Sam Lee, 617 555 0182", "a filling on Thursday at 11 for Sam Lee, 617 555 0182"]  # fmt: skip
+LINES = [
+    *BOOKING,
+    *MESSAGE,
+    *["yes"] * 6,
+    "the second one",
+    "later",
+    "Sunday",
+    "not Tuesday",
+    "at 3",
+    "555",
+    "never mind",
+    "how much is it",
+    "repeat that",
+    "cancel my appointment",
+    "actually Friday at 9",
+    "he collapsed",
+    "zebra",
+    "",
+    "a filling on Thursday at 11 for Sam Lee, 617 555 0182",
+    "a filling on Thursday at 11 for Sam Lee, 617 555 0182",
+]
 
 
 @pytest.mark.parametrize("seed", range(12))

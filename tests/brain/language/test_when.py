@@ -109,7 +109,8 @@ def test_any_date_and_time_reads_back(today, ahead, step, style):
     assert read(text, today) == When(days=(day,), time=5 * step)
 
 
-WORDS = "at the of to past half 0 1 12 31 99 2027 th : / - , not next may monday week in am oh double hundred twenty first"
+WORDS = "at the of to past half 0 1 12 31 99 2027 th : / - , not next"
+WORDS += " may monday week in am oh double hundred twenty first"
 
 
 @given(
