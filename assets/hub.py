@@ -1,14 +1,12 @@
 """Fetches model files from Hugging Face once, and finds them without the network after that."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import file_exists, hf_hub_download, try_to_load_from_cache
 
 from policy.problem import Problem
-
-
-class DownloadFailed(Problem):
-    pass
 
 
 def cached(repo: str, filename: str) -> Path | None:
@@ -17,10 +15,22 @@ def cached(repo: str, filename: str) -> Path | None:
 
 
 def fetch(repo: str, filename: str) -> Path:
-    try:
+    with _downloading(repo, filename):
         return cached(repo, filename) or Path(hf_hub_download(repo, filename))
+
+
+def offers(repo: str, filename: str) -> bool:
+    """Always asks the hub."""
+    with _downloading(repo, filename):
+        return file_exists(repo, filename)
+
+
+@contextmanager
+def _downloading(repo: str, filename: str) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # the hub's client lets transport, disk and HTTP errors through alike
-        raise DownloadFailed(
+        raise Problem(
             f"Could not download {filename} from {repo} on huggingface.co ({type(error).__name__}): "
             "check the model's name, the network and the free disk space, then run the command again."
         ) from error

@@ -87,7 +87,11 @@ def _country(code: str) -> str:
     return code.upper()
 
 
-Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Words = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=200),
+    AfterValidator(lambda text: " ".join(text.split())),
+]
 WordList = Annotated[tuple[Words, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
 Day = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 Hours = dict[Day, Annotated[tuple[Span, ...], BeforeValidator(_spans)]]

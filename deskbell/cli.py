@@ -49,13 +49,14 @@ def main() -> None:
     """A receptionist for your phone line, your web page and your terminal."""
     # Our matrices are small: more BLAS threads only spin on the cores that Whisper needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # a failed download is reported once, by us
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("gateways").setLevel(logging.INFO)
     logging.getLogger("baresip.ua").setLevel(logging.CRITICAL)  # we report registration ourselves
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
 
 
 def _home(path: Path) -> "Home":

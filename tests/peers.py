@@ -64,7 +64,7 @@ def deskbell(home, command, *arguments, lines=(), env=None):
     return subprocess.run(
         [*DESKBELL, command, "--home", home, *map(str, arguments)],
         input="".join(f"{line}\n" for line in lines),
-        env=os.environ | (env or {}),
+        env={key: value for key, value in os.environ.items() if "TELEMETRY" not in key} | (env or {}),
         capture_output=True,
         text=True,
     )

@@ -7,12 +7,20 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from faster_whisper.utils import download_model
+from faster_whisper.utils import _MODELS as SHORT_NAMES
 from platformdirs import user_cache_path
 
 from assets import hub
 from policy.problem import Problem
 from voice.whisper_convert import convert
+
+BESIDE_THE_MODEL = (
+    "config.json",
+    "preprocessor_config.json",
+    "tokenizer.json",
+    "vocabulary.json",
+    "vocabulary.txt",
+)
 
 
 def whisper_folder(name: str) -> Path:
@@ -24,19 +32,15 @@ def whisper_folder(name: str) -> Path:
         return _converted(f"{weights.resolve()} {weights.stat().st_mtime_ns}", folder.joinpath)
     if folder.is_dir() or name.startswith(("/", ".", "~")):
         raise Problem(f"{folder} holds no model.bin or model.safetensors: point voice.whisper at a Whisper.")
-    if name.startswith("openai/") or hub.cached(name, "model.safetensors"):
-        return _converted(name, partial(hub.fetch, name))
-    with suppress(OSError, ValueError):
-        if ((folder := Path(download_model(name, local_files_only=True))) / "model.bin").is_file():
-            return folder
-    try:
-        folder = Path(download_model(name))
-    except Exception as error:  # as in hub.fetch
-        raise hub.DownloadFailed(
-            f"Could not download the Whisper model {name} ({type(error).__name__}): "
-            "check voice.whisper and the network, then run the command again."
-        ) from error
-    return folder if (folder / "model.bin").is_file() else _converted(name, partial(hub.fetch, name))
+    repo = SHORT_NAMES.get(name, name)
+    if model := hub.cached(repo, "model.bin"):
+        return model.parent
+    if hub.cached(repo, "model.safetensors") or not hub.offers(repo, "model.bin"):
+        return _converted(repo, partial(hub.fetch, repo))
+    for filename in BESIDE_THE_MODEL:
+        if hub.offers(repo, filename):
+            hub.fetch(repo, filename)
+    return hub.fetch(repo, "model.bin").parent  # last, so that finding it means that the rest is there
 
 
 def _converted(key: str, source: Callable[[str], Path]) -> Path:

@@ -4,12 +4,17 @@ import json
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from hashlib import sha256
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import pytest
 
 from bench.caller import spoken
 from bench.server import DESKBELL
 from tests.peers import deskbell, free_port, silence, write_wav
+from voice.whisper_files import whisper_folder
 
 NOW = "2027-03-01T08:00"
 WHOLE = "A cleaning on Tuesday at 10 for Jane Doe, 202 555 0147"
@@ -137,3 +142,36 @@ def test_without_the_network_it_works_once_the_models_are_here_and_says_so_if_no
     assert deskbell(tmp_path, "doctor", env=unreachable).returncode == 0
     result = deskbell(tmp_path, "chat", env=unreachable | {"HF_HUB_CACHE": str(tmp_path / "empty")})
     one_sentence(result, "Could not download", "network")
+
+
+class Hub(SimpleHTTPRequestHandler):
+    """Serves one folder as any repository, with the headers that the hub's client goes by."""
+
+    def translate_path(self, path):
+        return super().translate_path(path.rpartition("/")[2])
+
+    def send_response(self, code, message=None):
+        super().send_response(code, message)
+        self.send_header("X-Repo-Commit", "0" * 40)
+        self.send_header("ETag", sha256(self.path.encode()).hexdigest()[:40])
+        if code == 404:
+            self.send_header("X-Error-Code", "EntryNotFound")
+
+
+def test_a_faster_whisper_model_is_fetched_by_its_short_name_and_nothing_is_reported_home(tmp_path):
+    (tmp_path / "deskbell.toml").write_text('voice.whisper = "tiny"')
+    clip, cache = write_wav(tmp_path / "clip.wav", spoken("Thank you very much.")), tmp_path / "cache"
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(Hub, directory=whisper_folder("openai/whisper-tiny"))
+    ) as hub:
+        Thread(target=hub.serve_forever, daemon=True).start()
+        env = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
+            "HF_HUB_CACHE": str(cache / "hub"),
+            "XDG_CACHE_HOME": str(cache),
+        }
+        online = deskbell(tmp_path, "transcribe", clip, env=env)
+        hub.shutdown()
+    assert "thank you" in online.stdout.lower(), online.stderr
+    assert deskbell(tmp_path, "transcribe", clip, env=env).stdout == online.stdout
+    assert not (cache / "Microsoft").exists()  # where ONNX Runtime's telemetry keeps its device ID
