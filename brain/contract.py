@@ -79,6 +79,7 @@ class Draft:
     reply: Reply
     ending: Ending
     backchannel: bool  # "mm-hm": not worth stopping an answer for
+    listen_again: tuple[str, ...] = ()  # it seems misheard: hints for a second try, if there is time
 
 
 class Conversation(Protocol):

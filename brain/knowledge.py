@@ -11,11 +11,12 @@ from brain.documents import SUFFIXES, Passage, read_passages
 from brain.language.embedding import Embedder
 from brain.language.pack import load_pack
 from brain.language.understanding import Understanding
+from brain.practice import Practice
 from policy.patterns import plain
 
 # Being on the same subject is not answering. So the weaker the likeness of question and passage,
 # the more of the question's own words the passage must hold: (likeness, share of the words).
-ENOUGH = ((0.35, 0.6), (0.55, 0.5), (0.65, 0))
+ENOUGH = ((0.35, 0.6), (0.55, 0.5), (0.68, 0))
 CERTAIN = (0.62, 0.6)
 SYNONYMS = 0.68  # the likeness of "kids" and "children"
 STEM_LETTERS = 5
@@ -29,12 +30,14 @@ class Found:
 
 
 class Knowledge:
-    def __init__(self, paths: Iterable[Path], language: str, embedder: Embedder) -> None:
-        pack = load_pack(language)
+    def __init__(self, paths: Iterable[Path], practice: Practice, embedder: Embedder) -> None:
+        pack = load_pack(practice.language)
         self._embedder = embedder
         self._small = pack.small
         self._openers = re.compile(f"^(?:{pack.patterns('speech')['openers'].pattern}|, )+")
         self._vague = set(pack.words["speech"]["vague"].split())
+        # Many passages name a service, so that alone does not show which one answers.
+        self._vague.update(word for each in practice.services for word in plain(each.name).split())
         self._passages: list[Passage] = []  # one for each row of the vectors
         blocks = []
         for path in paths:

@@ -29,7 +29,7 @@ def explain(home: Home, lines: Iterable[str]) -> bool:
     """Returns whether every line could be read."""
     practice, embedder = home.settings.practice, Embedder()
     understander = Understander(practice, embedder)
-    knowledge = Knowledge(home.documents(), practice.language, embedder)
+    knowledge = Knowledge(home.documents(), practice, embedder)
     all_read = True
     for number, line in enumerate(lines, 1):
         if not line.strip():

@@ -21,13 +21,19 @@ class RedFlags:
         self._harmless = compile_any(wording["harmless"])
         denial, carrier = (compile_any(wording[key]).pattern for key in ("denials", "denial_carriers"))
         self._denied = re.compile(f"{denial}(?:{carrier})*$")
+        self._events, self._past = compile_any(wording["events"]), compile_any(wording["past"])
+        self._present, self._asks = compile_any(wording["present"]), compile_any(wording["tags"])
         self._hesitation = compile_any(f",? {each} ,?" for each in wording["hesitations"])
 
     def judge(self, text: str) -> Danger:
         words, harmless = self._harmless.subn(", ", self._hesitation.sub("", plain(f"{text},")))
         verdict = Danger.DENIED if harmless else Danger.NONE
         for sign in self._signs.finditer(words):
-            if not self._denied.search(words, max(0, sign.start() - LOOK_BACK), sign.start()):
+            start, end = words.rfind(",", 0, sign.start()) + 1, words.find(",", sign.end())
+            denied = self._denied.search(words, max(0, sign.start() - LOOK_BACK), sign.start())
+            # Only a stroke, a seizure or the like can be history: "can't breathe" is always now.
+            past = self._events.search(sign[0]) and self._past.search(words, start, end)
+            if not ((denied and not self._asks.search(words)) or (past and not self._present.search(words))):
                 return Danger.PRESENT
             verdict = Danger.DENIED
         return verdict

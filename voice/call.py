@@ -12,7 +12,7 @@ from typing import Any, Literal
 from pipecat.frames.frames import Frame, InputAudioRawFrame, InterruptionFrame, OutputAudioRawFrame
 from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
 
-from brain.contract import Conversation, Expect, Phrase, Prompt, Reply
+from brain.contract import Conversation, Ending, Expect, Phrase, Prompt, Reply
 from voice.audio import level, to_pcm
 from voice.ear import Ear
 from voice.playback import Playback
@@ -80,6 +80,8 @@ class Call(FrameProcessor):
 
     def hold(self, on: bool) -> None:
         self._floor.hold(on, monotonic())
+        if on:
+            self._start(self._pause())
 
     async def type(self, text: str) -> None:
         """Words typed during the call are a turn like any other."""
@@ -116,7 +118,8 @@ class Call(FrameProcessor):
             await self._act(actions)
 
     async def _act(self, actions: list[Action]) -> None:
-        for action in actions:
+        # Once the caller has gone, their silence ends no turn: "Yeah, b-" must not book.
+        for action in () if self.over.is_set() else actions:
             match action:
                 case Action.DRAFT:
                     self._draft = self._start(self._make_draft())
@@ -131,6 +134,8 @@ class Call(FrameProcessor):
                 case Action.DISCARD:
                     self._ear.next_turn()
                     self._show(Caption("draft", "caller"))
+                case Action.HANG_UP:
+                    self.over.set()
                 case Action.PAUSE:
                     await self._pause()
                 case Action.ASK_AGAIN | Action.NUDGE | Action.GIVE_UP:
@@ -148,6 +153,11 @@ class Call(FrameProcessor):
         self._words = words
         verdict = Verdict(draft.ending, draft.backchannel and not self._awaits_yes())
         await self._act(self._floor.drafted(verdict, monotonic()))
+        if draft.listen_again and (words := await self._ear.words(draft.listen_again)):
+            # The first verdict stands, so this happens within its long hold and cuts nobody off.
+            second = await self._conversation.draft(words, continues=self._floor.continues)
+            if second.ending is Ending.COMPLETE:
+                self._words, draft = words, second
         for phrase in draft.reply.phrases:
             await self._voices.audio(phrase, self.rate)
             if phrase.ends_sentence:
@@ -198,7 +208,7 @@ class Call(FrameProcessor):
             await asyncio.sleep(TICK_S)
 
     async def _send(self, now: float) -> None:
-        if self._playback and not self._floor.paused:
+        if self._playback and not (self._floor.paused or self._floor.on_hold or self.over.is_set()):
             for chunk, sounds_at in list(self._playback.due(now)):
                 self._ear.echo.played(level(chunk), sounds_at)
                 await self.push_frame(OutputAudioRawFrame(to_pcm(chunk), self.rate, 1))

@@ -18,6 +18,8 @@ CONTINUES_WITHIN_S = 0.6  # speech this soon after a commit began before the cal
 LONGEST_TURN_S = 120
 # Silence after which we ask, ask again, and hang up. Some phones send mere silence while on hold.
 IDLE_S = (10, 40, 120)
+TIME_TO_ANSWER_S = 5  # after any prompt
+LONGEST_HOLD_S = 15 * 60  # a held call sends nothing, so a lost hang-up would keep its line for good
 
 
 class Action(Enum):
@@ -29,6 +31,7 @@ class Action(Enum):
     ASK_AGAIN = auto()
     NUDGE = auto()
     GIVE_UP = auto()
+    HANG_UP = auto()
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,8 @@ class Floor:
         self._committed_at = -inf
         self._idle_since: float | None = None
         self._nudges = self._unclear = 0
-        self._on_hold = False
+        self._quiet_since = now
+        self.on_hold = False
 
     def hear(self, speech: bool, now: float) -> list[Action]:
         """One frame of the caller's audio."""
@@ -80,12 +84,12 @@ class Floor:
         self._idle_since, self._nudges, self._unclear = None, 0, 0
 
     def replied(self, now: float) -> None:
-        self._replying = False
+        self._replying, self._quiet_since = False, now
         if self._idle_since is None:
             self._idle_since = now
 
     def hold(self, on: bool, now: float) -> None:
-        self._on_hold, self._idle_since, self._nudges = on, now, 0
+        self.on_hold, self._idle_since, self._quiet_since, self._nudges = on, now, now, 0
 
     def tick(self, now: float) -> list[Action]:
         """Time alone closes a turn, so one whose packets stop is closed too."""
@@ -121,7 +125,9 @@ class Floor:
         return list(actions)
 
     def _idle(self, now: float) -> list[Action]:
-        if self._replying or self._on_hold or self._idle_since is None:
+        if self.on_hold:
+            return [Action.HANG_UP] if now - self._quiet_since > LONGEST_HOLD_S else []
+        if self._replying or self._idle_since is None or now - self._quiet_since < TIME_TO_ANSWER_S:
             return []
         if now - self._idle_since < IDLE_S[min(self._nudges, len(IDLE_S) - 1)]:
             return []

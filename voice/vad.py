@@ -32,6 +32,7 @@ class Vad:
     def __init__(self, engine: Engine, rate: int) -> None:
         self._probability = _silero(rate) if engine == "silero" else _webrtc(rate)
         self._between_speech: deque[float] = deque([0.0] * NOISE_FRAMES, NOISE_FRAMES)
+        self._recent: deque[float] = deque([0.0], NOISE_FRAMES)
         self._peak = 0.0
         self._voiced = False
         self.confidence = 0.0
@@ -40,10 +41,12 @@ class Vad:
         self.confidence, loudness = self._probability(frame), level(frame)
         self._voiced = self.confidence >= (GOES_ON_AT if self._voiced else STARTS_AT)
         self._peak = max(self._peak * PEAK_DECAY, loudness * self._voiced)
+        self._recent.append(loudness)
         if not self._voiced:
             self._between_speech.append(loudness)
             return False
-        noise = sorted(self._between_speech)[NOISE_FRAMES // 4]
+        # Speech dips every second or so. A hum that passes for it does not, and so becomes the noise.
+        noise = max(sorted(self._between_speech)[NOISE_FRAMES // 4], min(self._recent))
         return loudness > max(INAUDIBLE, noise * OVER_NOISE, self._peak * UNDER_PEAK)
 
 

@@ -52,12 +52,12 @@ def hear(turn: Turn, heard: Understanding) -> bool:
     elif asked is Question.CONFIRM and heard.answer == "yes":
         _confirm(turn)
         return True
-    elif asked in (Question.CONFIRM, Question.CHANGE) and heard.fields:
+    elif asked in (Question.CONFIRM, Question.CHANGE) and set(heard.fields) - {"message"}:
         _forget(turn, heard.fields)
     elif asked is Question.CONFIRM and (heard.answer == "no" or heard.intent == "reschedule"):
         turn.ask(Question.CHANGE, "ask_change")
         return True
-    elif asked is Question.CHANGE and (heard.answer or heard.when or heard.name or heard.services):
+    elif asked is Question.CHANGE and (heard.answer == "yes" or heard.when or heard.name or heard.services):
         pass  # nothing was wrong after all
     elif asked in (Question.PICK, Question.TAKE) and heard.answer == "no":
         state.when = When(days=state.when.days)
@@ -69,8 +69,7 @@ def hear(turn: Turn, heard: Understanding) -> bool:
     return True
 
 
-def ask_cancel(turn: Turn, booked: Booking, subject: str) -> None:
-    turn.state.subject = subject
+def ask_cancel(turn: Turn, booked: Booking) -> None:
     turn.ask(Question.CANCEL, "ask_cancel", name=booked.service, **turn.at(booked.start))
 
 
@@ -161,7 +160,7 @@ def _confirm(turn: Turn) -> None:
     state, now = turn.state, turn.world.now
     service, start = state.service, state.start
     assert service and start and state.name and state.phone, "only a full form is read back"
-    if not all(turn.heard("read_back")):
+    if not all(turn.heard("read_back") + turn.heard("ask_move")):
         turn.say("not_heard")
         return _read_back(turn, service, start)
     if turn.world.store_down:

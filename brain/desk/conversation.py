@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from brain.contract import Draft, Prompt, Reply
-from brain.desk import dialogue
+from brain.desk import contact, dialogue
 from brain.desk.desk import Desk
 from brain.desk.ending import ending_of, is_no_interruption
 from brain.desk.state import State
@@ -52,8 +52,9 @@ class DeskConversation:
         _, state, world = joined = self._starting_point(text, continues)
         heard, found = await asyncio.to_thread(self._desk.understand, joined[0], state, world.now.date())
         turn = await self._decide(lambda turn: dialogue.hear(turn, heard, found), state, world)
+        again = self._desk.number_in_words if len(heard.phone.digits) >= contact.NEARLY_WHOLE else ()
         return Draft(
-            self._reply(turn), ending_of(heard, state.expects, bool(found)), is_no_interruption(heard)
+            self._reply(turn), ending_of(heard, state.expects, bool(found)), is_no_interruption(heard), again
         )
 
     async def commit(self, text: str, *, continues: bool = False) -> Reply:
@@ -96,7 +97,7 @@ class DeskConversation:
 
             def step(turn: Turn) -> None:
                 if self._turns >= limits.TURNS_PER_CONVERSATION and not heard.urgent:
-                    dialogue.end(turn, "too_many_turns")
+                    turn.end("too_many_turns")
                 else:
                     dialogue.hear(turn, heard, found)
 

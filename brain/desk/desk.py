@@ -35,15 +35,16 @@ class Desk:
         self.diary = Diary(engine)
         self.inbox = Inbox(engine)
         self.writer = Writer(practice)
-        # Only short answers gain from a hint; dictated numbers were heard worse with one.
+        # Only short answers gain from a hint; most phone numbers are heard better without one.
         self.listen_for = {
             Expect.SERVICE: tuple(service.name for service in practice.services),
             Expect.YES_NO: (pack.words["answers"]["listen_for"],),
         }
+        self.number_in_words = (pack.words["numbers"]["listen_for"],)
         self._clock = clock
         self._understander = Understander(practice, embedder)
         self.is_backchannel = self._understander.is_backchannel
-        self._knowledge = Knowledge(documents, practice.language, embedder)
+        self._knowledge = Knowledge(documents, practice, embedder)
         self._reading = Reading(pack, practice.emergency_number)
 
     def now(self) -> datetime:

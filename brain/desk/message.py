@@ -8,14 +8,19 @@ from brain.desk.turn import Turn
 from brain.language.understanding import Understanding
 from memory.inbox import Message
 
-MORE_OF_IT_WORDS = 4  # a turn this long that is no name or number is the rest of the message
-
 
 def compose(turn: Turn, text: str, urgent: bool = False) -> Message:
     state = turn.state
     state.writes += 1
     id, phone = f"{state.conversation}-{state.writes}", state.phone or state.caller_id
     return Message(id, state.conversation, state.name, phone, text, urgent, turn.world.now)
+
+
+def extended(turn: Turn, message: Message, text: str) -> Message:
+    """With these words added, and the latest name and number."""
+    state = turn.state
+    text = f"{message.text} {text}".strip()
+    return replace(message, name=state.name, phone=state.phone or state.caller_id, text=text)
 
 
 def begin(turn: Turn, heard: Understanding, subject: str = "") -> None:
@@ -25,7 +30,7 @@ def begin(turn: Turn, heard: Understanding, subject: str = "") -> None:
     contact.absorb(turn, heard)
     whole = heard.intent == "relay"
     # "Can I leave a message?" is not part of it, but anything said beyond that must not be lost.
-    adds = whole or (not heard.beyond_doubt and len(heard.text.split()) > MORE_OF_IT_WORDS)
+    adds = whole or (heard.says_more and not heard.beyond_doubt)
     if not add(turn, " ".join(filter(None, (subject, heard.text * adds)))):
         return
     if whole:
@@ -39,40 +44,40 @@ def hear(turn: Turn, heard: Understanding) -> bool:
     """Returns False, having said nothing, if the words do not move the message on."""
     state, asked = turn.state, turn.before.question
     told = contact.absorb(turn, heard)
-    long = len(heard.text.split()) > MORE_OF_IT_WORDS
+    reviewing = asked in (Question.CONFIRM, Question.CHANGE)
     if asked is Question.MESSAGE:
         # "That's all" adds nothing to a message that began with the caller's earlier question.
-        nothing_more = state.message and heard.beyond_doubt and (heard.intent == "goodbye" or heard.answer)
-        if not add(turn, "" if nothing_more else heard.text):
-            return True
-        turn.say("message_noted")
-    elif told:
-        if not add(turn, ""):
-            return True
-    elif asked is Question.CONFIRM and heard.answer == "yes":
-        if add(turn, ""):
-            turn.say("message_saved")
-            turn.done()
+        more = not (state.message and heard.beyond_doubt and (heard.intent == "goodbye" or heard.answer))
+    else:
+        # Whatever else is said along the way is kept: staff can skip words, but not guess them.
+        more = heard.says_more and (told or heard.is_request or not heard.intent)
+    if (told or more or heard.answer == "yes") and not add(turn, heard.text * more):
         return True
-    elif asked in (Question.CONFIRM, Question.CHANGE) and {"name", "phone"} & set(heard.fields):
+
+    if told or asked is Question.MESSAGE:
+        pass
+    elif asked is Question.CONFIRM and heard.answer == "yes":
+        turn.say("message_saved")
+        turn.done()
+        return True
+    elif reviewing and not more and {"name", "phone"} & set(heard.fields):
         contact.forget(turn, heard.fields)
-    elif asked is Question.CONFIRM and heard.answer == "no":
+    elif reviewing and not more and "message" in heard.fields:
+        turn.ask(Question.MESSAGE, "ask_message")
+        return True
+    elif asked is Question.CONFIRM and not more and heard.answer == "no":
         turn.ask(Question.CHANGE, "ask_change")
         return True
-    elif (
-        (long or asked is Question.CHANGE) and not heard.topic and heard.intent in (None, "relay", "message")
-    ):
-        if not add(turn, heard.text):
-            return True
-        turn.say("message_noted")
-    else:
+    elif not more:
         return False
+    if more:
+        turn.say("message_noted")
     _advance(turn)
     return True
 
 
 def add(turn: Turn, text: str) -> bool:
-    """Saves the message with these words and the latest name and number. Returns False if it cannot."""
+    """Saves the message with these words. Returns False, having said so, if it cannot."""
     state = turn.state
     if not (text or state.message):
         return True
@@ -80,11 +85,7 @@ def add(turn: Turn, text: str) -> bool:
         turn.say("message_not_saved")
         turn.done()
         return False
-    so_far = state.message or compose(turn, "")
-    text = f"{so_far.text} {text}".strip()
-    turn.effect = state.message = replace(
-        so_far, name=state.name, phone=state.phone or state.caller_id, text=text
-    )
+    turn.effect = state.message = extended(turn, state.message or compose(turn, ""), text)
     return True
 
 

@@ -26,7 +26,7 @@ def find_start(turn: Turn, service: Service, why: str | None = None) -> None:
         turn.say("passed" if when.days[0] < today else "too_far")
         state.when = replace(when, days=())
         return turn.ask(Question.WHEN, "ask_day")
-    if not (wanted or when.soonest or when.window or when.not_days):
+    if not (wanted or when.soonest or when.window or (when.not_days and when.time is None)):
         return turn.ask(Question.WHEN, "ask_when" if when.time is None else "ask_day")
     if turn.world.store_down:
         turn.say("no_diary")

@@ -23,7 +23,7 @@ def answer(turn: Turn, heard: Understanding, found: Found | None) -> bool:
         return False
     elif topic == "services":
         turn.say("services")
-    elif topic is None or (heard.about_something_else and not heard.services):
+    elif topic is None or heard.about_something_else:
         turn.say("no_such_price" if topic == "price" else "unsure")
         return False
     elif topic == "hours":

@@ -88,6 +88,8 @@ class State:
 
     subject: str = ""  # the words that led us to offer a message
     message: Message | None = None
+    alarm: Message | None = None  # the urgent message, while an emergency is in hand
+    interrupted: "State | None" = None  # where a false alarm goes back to
     writes: int = 0  # numbers the bookings and messages
 
     @property

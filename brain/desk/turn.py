@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Any
 
-from brain.desk.state import Question, Said, State
+from brain.desk.state import Question, Said, State, Task
 from brain.language.writing import Writer
 from brain.practice import Practice
 from memory.diary import Booking, Claim
@@ -73,7 +73,22 @@ class Turn:
         self.state.drop_task()
         self.ask(Question.ANYTHING_ELSE, "anything_else")
 
+    def abandon(self) -> None:
+        """Leaves the task in hand, and tells the caller what became of it."""
+        if self.state.task is Task.BOOKING:
+            self.say("kept" if self.state.moving else "dropped")
+        elif self.state.message:
+            self.say("message_kept")
+        self.state.drop_task()
+
+    def end(self, line: str) -> None:
+        self.abandon()
+        self.say(line)
+        self.state.question, self.state.ended = Question.OPEN, True
+
     def offer_message(self, subject: str) -> None:
+        if self.before.question is Question.OFFER_MESSAGE:
+            subject = f"{self.before.subject} {subject}".strip()  # they went on explaining
         self.state.drop_task()
         self.state.subject = subject
         self.ask(Question.OFFER_MESSAGE, "offer_message")

@@ -42,6 +42,14 @@ def next_weekday(parts: Parts, today: date) -> Days:
     return weekday_in_week({**parts, "shift": 1}, today)
 
 
+def weekday_after_next(parts: Parts, today: date) -> Days:
+    return (weekday(parts, today)[0] + timedelta(7),)
+
+
+def weekdays_in_month(parts: Parts, today: date) -> Days:
+    return tuple(day for day in month(parts, today) if day.weekday() == parts["weekday"])
+
+
 def last_weekday(parts: Parts, today: date) -> Days:
     return (today - timedelta((today.weekday() - parts["weekday"]) % 7 or 7),)
 
@@ -108,6 +116,8 @@ MEANINGS: dict[str, Callable[[Parts, date], Days]] = {
     "weekday": weekday,
     "weekday_in_week": weekday_in_week,
     "next_weekday": next_weekday,
+    "weekday_after_next": weekday_after_next,
+    "weekdays_in_month": weekdays_in_month,
     "last_weekday": last_weekday,
     "ahead": ahead,
     "ago": ago,

@@ -25,7 +25,8 @@ LEAD = 0.1  # over the next label
 # A tie between these is no doubt about what to do.
 KIN = ({"book", "detail"}, {"message", "relay"}, {"goodbye", "thanks"}, {"goodbye", "no"}, {"yes", "thanks"})
 SURE_OF_PART = 0.5  # a clause has less context than a sentence
-SURE_OF_EMERGENCY = 0.45
+SURE_OF_EMERGENCY = 0.42
+NEIGHBOURS = 3
 
 MOST_PARTS = 8
 _SENTENCE_END = re.compile(r"(?:(?<=[^\W\d_]{3}\.)|(?<=\b[Nn]o\.)|(?<=[!?])|(?<=\d\.))\s+")
@@ -36,6 +37,7 @@ _CLAUSE_END = re.compile(r"[,;:]\s+")
 class Label:
     name: str | None
     score: float
+    urgent: bool
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ class IntentReader:
             for example in pack.intents[label]
         ]
         self._examples = embedder.embed_stock([text for text, _ in examples])
-        targets = np.eye(len(self._labels), dtype=np.float32)[[column for _, column in examples]]
+        self._columns = np.array([column for _, column in examples])
+        targets = np.eye(len(self._labels), dtype=np.float32)[self._columns]
         gram = self._nearness(self._examples) + RIDGE * np.eye(len(examples), dtype=np.float32)
         self._weights = np.linalg.solve(gram, targets)
 
@@ -105,19 +108,21 @@ class IntentReader:
             if label.name in ((topic,) if topic else ("other", None))
         ]
         question = asking[-1] if asking else "" if intent in COURTESIES else text
-        urgent = any(
-            each.name == "emergency" and each.score >= SURE_OF_EMERGENCY
-            for each in (whole, *sentences.values())
-        )
+        urgent = any(each.urgent for each in (whole, *sentences.values()))
         return Meaning(whole, intent, topic, question, urgent)
 
     def label(self, text: str) -> Label:
-        scores = self._nearness(self._embedder.embed(_bare(self._masked(text)))) @ self._weights
+        nearness = self._nearness(self._embedder.embed(_bare(self._masked(text))))
+        scores = nearness @ self._weights
         second, best = np.argsort(scores)[-2:]
         sure = scores[best] >= SURE and scores[best] - scores[second] >= LEAD
         if {self._labels[best], self._labels[second]} in KIN:
             sure = scores[best] + scores[second] >= SURE + LEAD
-        return Label(self._labels[best] if sure else None, float(scores[best]))
+        # An emergency need not lead by much, since missing one costs more than a false alarm.
+        # But it must be like some example of one, and not merely unlike the rest.
+        urgent = self._labels[best] == "emergency" and scores[best] >= SURE_OF_EMERGENCY
+        urgent = urgent and best in self._columns[np.argsort(nearness)[-NEIGHBOURS:]]
+        return Label(self._labels[best] if sure else None, float(scores[best]), bool(urgent))
 
     def has_unknown_object(self, question: str, topic: str) -> bool:
         """To embeddings, "where is the toilet?" is "where is the office?". Only the noun differs."""

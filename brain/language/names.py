@@ -46,6 +46,7 @@ class NameReader:
             if run := [word for word in words[start:end] if word != "."]:
                 lead = "".join(f"{key} " for key in keys[max(0, start - LEAD_IN_WORDS) : start])
                 alone = lead[-2:] in ("", ", ") and keys[end : end + 1] in ([], [","])
+                alone = alone or (len(run) > 1 and "".join(keys[end : end + 1]).isdecimal())  # then a number
                 named = self._trailers.match("".join(f"{key} " for key in keys[end : end + LEAD_IN_WORDS]))
                 offered = bool(named and len(run) > 1) or (bool(spelled) and run[-1] not in text)
                 rank = self._rank(run, lead, alone or bool(named), asked or offered)

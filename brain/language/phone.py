@@ -56,14 +56,17 @@ class PhoneReader:
         text = self._plus.sub("+ ", text)
         last_try = self._correction.split(text)[-1]
         if asked and (digits := _digits(last_try)):
-            so_far = so_far if last_try == text else ""
+            if last_try != text:
+                # "202 555 0143, sorry, 0144" corrects the last group; anything else starts again.
+                *kept, last = _GROUP.findall(text.removesuffix(last_try)) or [""]
+                so_far = _digits("".join(kept)) if len(last.strip()) == len(digits) else ""
             misheard = "".join(f"{self._sound_alikes.get(word, word)} " for word in last_try.split())
             if all(word in self._small or not word.isalpha() for word in misheard.split()):
                 # Whole; or the rest of it; or the area code that was missing; or "for one five".
                 attempts = (digits, so_far + digits, digits + so_far, _digits(misheard))
                 if found := [phone for each in attempts if (phone := whole_number(each, self._country))]:
                     return replace(max(found, key=lambda phone: phone.certain), rest=_RUN.sub("", text))
-                if not self._within(text, whole_runs=True):
+                if not self._within(last_try, whole_runs=True):
                     return Phone(digits=so_far + digits, rest=_RUN.sub("", text) if len(digits) > 2 else text)
         return self._within(text, whole_runs=asked) or Phone(rest=text)
 

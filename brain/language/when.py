@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
@@ -37,6 +38,7 @@ class When:
     window: tuple[int, int] | None = None  # the first and the last start that would do
     soonest: bool = False
     impossible: bool = False  # February 30, or a weekday that is not that date's
+    named: Days = field(default=(), compare=False)  # every day that came up, wanted or not
 
     def __bool__(self) -> bool:
         return self != When()
@@ -91,6 +93,8 @@ class WhenReader:
             not_days = self._days([each.value for each in unwanted], today)
         except (ValueError, OverflowError):
             return replace(when, impossible=True)
+        with suppress(ValueError, OverflowError):  # a slip that the caller then corrected
+            when = replace(when, named=self._days([each.value for each in mentions], today))
         if not days and self._cues["today"].search(text):
             days = (today,)
         return replace(when, days=tuple(day for day in days if day not in not_days), not_days=not_days)

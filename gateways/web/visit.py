@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections import deque
+from collections.abc import Awaitable, Callable
 from math import inf
 from secrets import token_urlsafe
 from typing import Any
@@ -36,11 +37,14 @@ class Visit:
         self._outbox.append({"kind": kind, **fields})
         self._posted.set()
 
-    async def next_message(self) -> dict[str, Any]:
-        while not self._outbox:
+    async def deliver(self, send: Callable[[dict[str, Any]], Awaitable[None]]) -> None:
+        """Runs until `send` fails. A message that could not be sent waits for the next connection."""
+        while True:
+            while self._outbox:
+                await send(self._outbox[0])
+                self._outbox.popleft()
             self._posted.clear()
             await self._posted.wait()
-        return self._outbox.popleft()
 
     async def say(self, text: str) -> None:
         if self._line and self._line.call.over.is_set():
@@ -50,18 +54,19 @@ class Visit:
         else:
             self._post_reply(await self._conversation.commit(text))
 
-    async def call(self, offer: str) -> None:
+    async def call(self, offer: str, number: int) -> None:
+        """The page numbers its calls, so that the end of one is not taken for the end of the next."""
         await self.hang_up()
         self._line = line = BrowserLine(Call(self._conversation, self._models, RATE, self._show))
         try:
-            self.post("answer", sdp=await line.answer(offer))
+            self.post("answer", call=number, sdp=await line.answer(offer))
         except Exception as error:  # aiortc meets a bad offer with whatever its parser trips over
             log.warning("A browser's offer to call was unusable: %s", type(error).__name__)
             self._line = None
             await line.close()
-            self.post("call_ended")
+            self.post("call_ended", call=number)
         else:
-            self._calling = asyncio.create_task(self._run(line))
+            self._calling = asyncio.create_task(self._run(line, number))
 
     async def hang_up(self) -> None:
         if self._line and self._calling:
@@ -72,16 +77,16 @@ class Visit:
         await self.hang_up()
         await self._conversation.close()
 
-    async def _run(self, line: BrowserLine) -> None:
+    async def _run(self, line: BrowserLine, number: int) -> None:
         try:
             await line.run()
         finally:
             self._line = None
-            self.post("ended" if self._conversation.last.ended else "call_ended")
-        # What the call did not get to say is shown instead, and so counts as heard.
-        for phrase in line.call.unsaid():
-            self.post("phrase", who=phrase.agent, text=phrase.text)
-        self._conversation.heard(inf)
+            # What the call did not get to say is shown instead, and so counts as heard.
+            for phrase in line.call.unsaid():
+                self.post("phrase", who=phrase.agent, text=phrase.text)
+            self._conversation.heard(inf)
+            self.post("ended" if self._conversation.last.ended else "call_ended", call=number)
 
     def _show(self, caption: Caption) -> None:
         self.post(caption.kind, who=caption.who, text=caption.text)

@@ -83,7 +83,7 @@ async def test_a_number_in_groups_and_a_quiet_yes(server):
             "My name is Robert Anderson and I'd like to book a check-up on Thursday at two o'clock."
         )
         await call.ask("No, use another number.")
-        await call.ask("Two oh two,", silence(1.2), "five double five,", silence(1.2), "oh one four seven.")
+        await call.ask("Two oh two,", silence(1.2), "double five five,", silence(1.2), "oh one four seven.")
         assert "(202) 555-0147" in call.said_by("reception")[-1], call.said_by("caller")
         await call.ask("Yes.", gain=0.05)
         assert len(call.said_by("caller")) == 4

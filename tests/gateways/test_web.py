@@ -147,8 +147,8 @@ def test_everything_listens_on_loopback(server):
     assert listening(server.process.pid) <= {"0100007F", "00000000000000000000000001000000"}
 
 
-def talk(server, **options):
-    return connect(f"{server.url.replace('http', 'ws')}/talk", proxy=None, **options)
+def talk(server, token="", **options):
+    return connect(f"{server.url.replace('http', 'ws')}/talk?visit={token}", proxy=None, **options)
 
 
 async def test_another_sites_page_cannot_talk(server):
@@ -167,6 +167,17 @@ async def test_a_bad_message_closes_the_socket(server, message, code):
         with pytest.raises(ConnectionClosed, match=str(code)):
             while True:
                 await socket.recv()
+
+
+async def test_a_page_that_returns_before_its_old_socket_dies_keeps_its_conversation(server):
+    async with talk(server) as old:
+        token = json.loads(await old.recv())["token"]
+        await old.send(json.dumps({"kind": "say", "text": "I'd like to book a filling"}))
+        while "What day" not in await old.recv():
+            pass
+        async with talk(server, token) as new:
+            await new.send(json.dumps({"kind": "say", "text": "Tuesday"}))
+            assert "On Tuesday" in "".join([await new.recv() for _ in range(2)])
 
 
 async def test_a_bad_offer_leaves_the_chat_working(server):

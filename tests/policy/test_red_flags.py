@@ -20,6 +20,9 @@ DANGERS = [
     "I want to kill myself",
     "no chest pain, but he has collapsed",
     "This is an emergency",
+    "I have never had chest pain like this",
+    "I'm not having a stroke, am I",
+    "my mouth keeps filling with blood",
 ]
 
 
@@ -35,6 +38,8 @@ def test_danger_is_flagged(text):
         "I don't have any trouble breathing",
         "I'm dying to get this fixed",
         "I need a crown fitting",
+        "I had a stroke five years ago",
+        "my son knocked out a tooth",
         "my gums bleed when I floss",
         "I can't wake up that early",
         "I don't need an ambulance",

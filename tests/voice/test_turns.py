@@ -101,11 +101,19 @@ def test_silence_is_nudged_twice_then_ended_but_not_on_hold():
     assert line.run(300, None).actions() == []
     line.floor.hold(False, line.now)
     for _ in range(121):
-        line.run(1.02, False).floor.replied(line.now)
+        prompts = len(line.actions())
+        if len(line.run(1.02, False).actions()) > prompts:
+            line.floor.replied(line.now)
         if "GIVE_UP" in line.actions():
             break
     assert line.actions() == ["NUDGE", "NUDGE", "GIVE_UP"]
     assert line.now > 300 + 119
+
+
+def test_a_hold_does_not_last_for_ever():
+    line = Line()
+    line.floor.hold(True, 0)
+    assert line.run(16 * 60, None).actions()[0] == "HANG_UP"
 
 
 @given(

@@ -11,6 +11,7 @@ const atRest = { status: status.textContent, button: button.lastElementChild.tex
 let link = null; // resolves to the socket, once the server has named the visit
 let token = "";
 let call = null;
+let calls = 0;
 
 function connect() {
   const current = (link ??= new Promise((resolve, reject) => {
@@ -45,9 +46,9 @@ const handlers = {
   draft: ({ text }) => showDraft(text),
   turn: ({ text }) => showTurn(text),
   speaking: ({ who }) => call && showSpeaker(who),
-  answer: ({ sdp }) => call?.peer.setRemoteDescription({ type: "answer", sdp }),
+  answer: (message) => message.call === call?.number && call.peer.setRemoteDescription({ type: "answer", sdp: message.sdp }),
   busy: () => endCall("busy"),
-  call_ended: () => call?.offered && endCall("call_ended"),
+  call_ended: (message) => message.call === call?.number && endCall("call_ended"),
   ended(_, socket) {
     endCall(null);
     showNote("ended");
@@ -65,7 +66,7 @@ function showSpeaker(who) {
 }
 
 async function startCall() {
-  const mine = (call = { peer: null, microphone: null, offered: false, captioned: false });
+  const mine = (call = { number: ++calls, peer: null, microphone: null, captioned: false });
   button.classList.add("live");
   button.lastElementChild.textContent = wording("hang_up");
   status.textContent = wording("connecting");
@@ -85,10 +86,10 @@ async function startCall() {
       if (call === mine && ["disconnected", "failed"].includes(peer.connectionState)) hangUp("call_ended");
     };
     await peer.setLocalDescription();
-    socket.send(JSON.stringify({ kind: "call", sdp: peer.localDescription.sdp }));
-    mine.offered = true;
+    socket.send(JSON.stringify({ kind: "call", call: mine.number, sdp: peer.localDescription.sdp }));
   } catch {
     if (call === mine) endCall(failure);
+    else release(mine);
   }
 }
 

@@ -59,6 +59,7 @@ async def test_details_in_any_order(desk, caller, order):
         (["Can we do the afternoon?", "the first one"], JANE.replace("10:00", "12:00")),
         (["Are you open Saturday?", "How much is a filling?", "Where can I park?"], JANE),
         (["Does a filling hurt?", "sorry, what?"], JANE),
+        (["Hang on a sec.", "no, not Tuesday", "Friday"], JANE.replace("Tue 02", "Fri 05")),
     ],
 )
 async def test_corrections_and_questions_at_the_read_back(desk, caller, corrections, booked):
@@ -68,7 +69,23 @@ async def test_corrections_and_questions_at_the_read_back(desk, caller, correcti
     assert await diary(desk) == [booked]
 
 
-@pytest.mark.parametrize("reply", ["no", "maybe", "never mind", "goodbye", "hold on", "", "I can't breathe"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "no",
+        "maybe",
+        "never mind",
+        "goodbye",
+        "hold on",
+        "",
+        "I can't breathe",
+        "Okay, what time was that?",
+        "Okay. I'll check with my wife and call you back.",
+        "Right, how much is that?",
+        "Yeah, I'm working then.",
+        "yeah that's too expensive",
+    ],
+)
 async def test_only_a_yes_books(desk, caller, reply):
     await caller.says(WHOLE, reply)
     assert await diary(desk) == []
@@ -118,8 +135,9 @@ async def test_caller_id_is_offered_not_assumed(desk, ring):
     assert [each.phone for each in await desk.diary.all()] == ["+16175550182", "+12025550147"]
 
 
-async def test_it_does_not_ask_for_ever(caller):
-    reply = await caller.says("I'd like to book", "purple", "purple", "purple")
+@pytest.mark.parametrize("lines", [["I'd like to book", *["root canal"] * 3], [WHOLE, *["no"] * 4]])
+async def test_it_does_not_ask_for_ever(caller, lines):
+    reply = await caller.says(*lines)
     assert reply.text.endswith("Would you like me to take a message?")
 
 
@@ -165,6 +183,38 @@ async def test_second_thoughts_move_or_cancel_the_booking_just_made(desk, caller
     assert await diary(desk) == [JANE.replace("10:00", "10:15")]
     await caller.says("please cancel that appointment", "yes")
     assert await diary(desk) == []
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["sorry, I also need a cleaning on Friday at 2"],
+        ["I need to cancel my appointment on Friday"],
+        ["can I move my wife's appointment to Friday at 3"],
+        ["cancel that", "yeah leave it"],
+    ],
+)
+async def test_words_about_another_appointment_leave_this_one_alone(desk, caller, lines):
+    await caller.says(WHOLE, "yes", *lines, "yes")
+    assert await diary(desk) == [JANE]
+
+
+async def test_a_move_needs_its_warning_to_be_heard(desk, caller):
+    await caller.says(WHOLE, "yes", "actually make it Friday")
+    caller.heard(5)
+    await caller.says("yes that is all correct")
+    assert await diary(desk) == [JANE]
+
+
+async def test_a_yes_with_word_for_staff_books_and_offers_a_message(desk, caller):
+    await caller.says(WHOLE, "yes please, and can you tell the dentist I'm allergic to latex", "yes")
+    assert await diary(desk) == [JANE]
+    assert "latex" in (await desk.inbox.all())[0].text
+
+
+async def test_a_false_alarm_goes_back_to_the_booking(desk, caller):
+    await caller.says(WHOLE, "I nearly had a heart attack at the price", "no, it's not an emergency", "yes")
+    assert await diary(desk) == [JANE]
 
 
 async def test_a_second_appointment_is_not_a_move(desk, caller):

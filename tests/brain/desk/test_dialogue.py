@@ -65,6 +65,8 @@ async def test_answers_come_from_the_settings_and_documents(caller, question, an
         "does a filling hurt",
         "do you sedate nervous patients",
         "tell me a story",
+        "how much is a filling with insurance",
+        "how long does a filling last",
     ],
 )
 async def test_it_never_guesses(caller, question):
@@ -119,6 +121,24 @@ async def test_what_it_cannot_do_becomes_a_message(desk, caller, request_):
     assert [each.text for each in await desk.inbox.all()] == [f"{request_} Ring me after four."]
 
 
+@pytest.mark.parametrize("at", range(3))
+@pytest.mark.parametrize(
+    "more", ["it hurts a lot", "also tell her I can come in on Friday for a filling", "but only after 5pm"]
+)
+async def test_nothing_said_during_a_message_is_dropped(desk, caller, at, more):
+    lines = ["Jane Doe", "202 555 0147", "yes"]
+    await caller.says("Can someone call me back?", *lines[:at], more, *lines[at:])
+    [message] = await desk.inbox.all()
+    assert (message.text, message.name) == (f"Can someone call me back? {more}", "Jane Doe")
+
+
+async def test_an_emergency_stays_one_and_staff_get_the_rest(desk, caller):
+    for line in ("my dad is not breathing", "what do I do", "Mary Jones 202 555 0143"):
+        assert "911" in (await caller.says(line)).text
+    [message] = await desk.inbox.all()
+    assert (message.urgent, message.name, message.phone) == (True, "Mary Jones", "+12025550143")
+
+
 async def test_hanging_up_halfway_through_a_message_loses_none_of_it(desk, ring):
     caller = ring("+16175550182")
     await caller.says("I'd like to leave a message")
@@ -136,12 +156,11 @@ MESSAGE = ["can I leave a message", "I'll be late", "Jane Doe", "202 555 0147", 
 )
 async def test_danger_stops_everything_in_every_state(desk, caller, before):
     reply = await caller.says(*before, "Yes, but my husband isn't breathing")
-    assert reply.text == "This may be an emergency. Please hang up and call 911 now."
+    assert reply.text == "Please hang up and call 911 now. This may be an emergency."
     await caller.says("yes")
     assert await desk.diary.all() == []
-    assert [each.text for each in await desk.inbox.all() if each.urgent] == [
-        "Yes, but my husband isn't breathing"
-    ]
+    [urgent] = [each for each in await desk.inbox.all() if each.urgent]
+    assert urgent.text.startswith("Yes, but my husband isn't breathing")
 
 
 async def test_prompts_put_the_same_question_again(caller):

@@ -40,6 +40,7 @@ def read(text, today=MONDAY, asked=False, country="US"):
         ("book Tuesday, no, Friday", "03-05", None),
         ("Friday, not Tuesday", "03-05", None),
         ("Tuesday won't work, Thursday at 3 instead of 2 pm", "03-04", "15:00"),
+        ("for two thirty on the Wednesday after next", "03-10", "14:30"),
         ("yes, but make it three", None, "15:00"),
     ],
 )
