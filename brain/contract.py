@@ -23,6 +23,7 @@ class Ending(Enum):
 
     AT_ONCE = auto()  # the yes or no that was asked for
     COMPLETE = auto()  # a whole question, or the expected answer
+    LIKELY = auto()  # a sentence, though not one that we understand
     OPEN = auto()
     UNFINISHED = auto()  # half a phone number, a dangling "and", a message being dictated
 

@@ -9,8 +9,15 @@ from brain.contract import Ending
 ONSET_FRAMES = 2  # one frame is a click; a clipped "yes" has four
 DRAFT_AFTER_S = 0.06
 # The silence that ends a turn, by what its words say.
-HOLD_S = {Ending.AT_ONCE: 0.12, Ending.COMPLETE: 0.25, Ending.OPEN: 0.5, Ending.UNFINISHED: 1.6}
+HOLD_S = {
+    Ending.AT_ONCE: 0.12,
+    Ending.COMPLETE: 0.25,
+    Ending.LIKELY: 0.33,
+    Ending.OPEN: 0.5,
+    Ending.UNFINISHED: 1.6,
+}
 RESUME_AFTER_S = 0.25
+RESUME_AFTER_WORD_S = 0.45  # "Yeah, ..." is often the start of more
 UNCLEAR_AFTER_S = 0.9
 MUMBLE_S = 0.25  # a shorter sound with no words is not worth asking about
 MOST_UNCLEAR = 2  # in a row; after that it is a noisy room
@@ -102,7 +109,8 @@ class Floor:
         if verdict is None:
             return []
         if self.paused and (verdict.ending is None or verdict.backchannel):
-            return self._close(Action.DISCARD) if silence >= RESUME_AFTER_S else []
+            wait = RESUME_AFTER_WORD_S if verdict.ending else RESUME_AFTER_S
+            return self._close(Action.DISCARD) if silence >= wait else []
         if verdict.ending is None:
             return self._no_words() if silence >= UNCLEAR_AFTER_S else []
         if silence < HOLD_S[verdict.ending]:

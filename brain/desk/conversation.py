@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from brain.contract import Draft, Prompt, Reply
-from brain.desk import contact, dialogue
+from brain.desk import dialogue
 from brain.desk.desk import Desk
-from brain.desk.ending import ending_of, is_no_interruption
+from brain.desk.ending import ending_of, is_garbled_number, is_no_interruption
 from brain.desk.state import State
 from brain.desk.turn import Book, Cancel, Turn, World
 from brain.language.phone import whole_number
@@ -52,7 +52,7 @@ class DeskConversation:
         _, state, world = joined = self._starting_point(text, continues)
         heard, found = await asyncio.to_thread(self._desk.understand, joined[0], state, world.now.date())
         turn = await self._decide(lambda turn: dialogue.hear(turn, heard, found), state, world)
-        again = self._desk.number_in_words if len(heard.phone.digits) >= contact.NEARLY_WHOLE else ()
+        again = self._desk.number_in_words if is_garbled_number(heard, state.expects) else ()
         return Draft(
             self._reply(turn), ending_of(heard, state.expects, bool(found)), is_no_interruption(heard), again
         )

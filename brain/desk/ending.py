@@ -1,9 +1,11 @@
 """Judges from the words, and from what was asked, whether the caller has finished."""
 
 from brain.contract import Ending, Expect
+from brain.desk.contact import NEARLY_WHOLE
 from brain.language.understanding import Understanding
 
 BARE_ANSWER_WORDS = 4
+SENTENCE_WORDS = 4
 
 
 def is_no_interruption(heard: Understanding) -> bool:
@@ -11,13 +13,24 @@ def is_no_interruption(heard: Understanding) -> bool:
     means_something = (
         heard.urgent or heard.intent or heard.topic or heard.answer or heard.has_details or heard.pick
     )
-    return heard.backchannel or (len(heard.text.split()) == 1 and not means_something)
+    return heard.backchannel or (len(heard.text.split()) == 1 and not (means_something or heard.cues))
+
+
+def is_garbled_number(heard: Understanding, expects: Expect) -> bool:
+    """Too many digits to be the start of a phone number, or digits among words that make no sense."""
+    if expects is not Expect.PHONE or heard.phone.number:
+        return False
+    if heard.phone.digits:
+        return len(heard.phone.digits) >= NEARLY_WHOLE
+    return any(map(str.isdecimal, heard.text)) and not (heard.when or heard.topic)
 
 
 def ending_of(heard: Understanding, expects: Expect, answered_from_documents: bool) -> Ending:
     if heard.urgent:
         return Ending.COMPLETE
     if heard.dangling or heard.phone.digits or expects is Expect.MESSAGE or heard.intent == "relay":
+        return Ending.UNFINISHED
+    if is_garbled_number(heard, expects):
         return Ending.UNFINISHED
     if heard.name and heard.name.spelled:
         return Ending.UNFINISHED  # people pause between letters, and nothing marks the last one
@@ -36,4 +49,7 @@ def ending_of(heard: Understanding, expects: Expect, answered_from_documents: bo
     whole_request = heard.topic or answered_from_documents or heard.intent not in (None, "greeting", "thanks")
     if heard.when.days and heard.intent == "book" and not answers[Expect.WHEN]:
         return Ending.OPEN
-    return Ending.COMPLETE if answers.get(expects) or whole_request else Ending.OPEN
+    if answers.get(expects) or whole_request:
+        return Ending.COMPLETE
+    a_sentence = len(heard.text.split()) >= SENTENCE_WORDS and (heard.foreign or heard.text.endswith("?"))
+    return Ending.LIKELY if a_sentence else Ending.OPEN

@@ -72,7 +72,7 @@ def test_going_on_just_as_we_begin_continues_the_turn():
 
 @pytest.mark.parametrize(("ending", "backchannel"), [(None, False), (Ending.UNFINISHED, True)])
 def test_a_cough_or_an_mm_hm_only_pauses_us(ending, backchannel):
-    line = Line(replying=True).says(0.3, ending, 0.3, backchannel)
+    line = Line(replying=True).says(0.3, ending, 0.5, backchannel)
     assert line.actions() == ["PAUSE", "DISCARD"]
     assert not line.floor.paused
 

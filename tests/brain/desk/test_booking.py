@@ -243,6 +243,7 @@ async def test_a_locked_database_is_never_called_booked(desk, caller, tmp_path):
     [
         ([], "Are you open on Saturday?", Ending.COMPLETE),
         ([], "Book Tuesday.", Ending.OPEN),
+        ([], "Could I order a large coffee?", Ending.LIKELY),
         ([], "I'd like to book a", Ending.UNFINISHED),
         ([WHOLE], "Yes.", Ending.AT_ONCE),
         ([WHOLE], "Yes, but", Ending.UNFINISHED),
