@@ -1,6 +1,6 @@
 """How often `deskbell explain` is right, wrong and unsure on public text.
 
-The grammar and examples were written while looking at the even rows only, so the odd ones are reported.
+Failures are studied on the even rows only, so the odd ones are reported.
 """
 
 import json
