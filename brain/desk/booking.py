@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from brain.desk import contact, offers
+from brain.desk.questions import SERVICES_READ_OUT
 from brain.desk.schedule import end_of, free_team
 from brain.desk.state import Question, Task
 from brain.desk.turn import Book, Cancel, Turn, minutes
@@ -12,8 +13,6 @@ from brain.language.when import When
 from brain.practice import Service
 from memory.diary import Booking
 from policy import limits
-
-SERVICES_READ_OUT = 6
 
 
 def begin(turn: Turn, heard: Understanding) -> None:

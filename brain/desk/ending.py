@@ -10,10 +10,16 @@ SENTENCE_WORDS = 4
 
 def is_no_interruption(heard: Understanding) -> bool:
     """A sound of listening, or one stray word that means nothing here, as a cough often becomes."""
-    means_something = (
-        heard.urgent or heard.intent or heard.topic or heard.answer or heard.has_details or heard.pick
+    meanings = (
+        heard.urgent,
+        heard.intent,
+        heard.topic,
+        heard.answer,
+        heard.has_details,
+        heard.pick,
+        heard.cues,
     )
-    return heard.backchannel or (len(heard.text.split()) == 1 and not (means_something or heard.cues))
+    return heard.backchannel or (len(heard.text.split()) == 1 and not any(meanings))
 
 
 def is_garbled_number(heard: Understanding, expects: Expect) -> bool:

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
+from brain.practice import DAY_MINUTES
+
 NOON = 12 * 60
-DAY = 24 * 60
 
 
 def minutes_of(parts: Mapping[str, int], likely: tuple[int, int]) -> int:
@@ -13,7 +14,7 @@ def minutes_of(parts: Mapping[str, int], likely: tuple[int, int]) -> int:
         hour, minute = divmod(parts["hhmm"], 100)
     offset = parts.get("fraction", parts.get("minutes", parts.get("count", 0))) * parts.get("side", 1)
     if "noon" in parts or hour > 12 or (hour == 0 and "half" not in parts):
-        return (hour * 60 + minute + offset) % DAY
+        return (hour * 60 + minute + offset) % DAY_MINUTES
     morning = (hour % 12) * 60 + minute + offset
     if parts.get("half") is not None:
         # "Quarter to twelve am" is before noon, though twelve am is midnight.

@@ -10,7 +10,8 @@ from typing import Any
 from brain.language.days import MEANINGS, Days
 from brain.language.mentions import Mention, Refusals, longest_first
 from brain.language.pack import Pack
-from brain.language.times import DAY, minutes_of
+from brain.language.times import minutes_of
+from brain.practice import DAY_MINUTES
 from policy.patterns import compile_any, compile_pattern, either
 
 _HOUR, _MINUTE, _DAY = r"[01]?\d|2[0-3]", r"[0-5]\d|0 \d", r"0?[1-9]|[12]\d|3[01]"
@@ -157,7 +158,7 @@ class WhenReader:
             elif rule.endswith("clock"):
                 at = minutes_of(parts, parts.get("period", likely))
                 after, before = self._cued("after", text, mention), self._cued("before", text, mention)
-                first, final = window or (0, DAY)
+                first, final = window or (0, DAY_MINUTES)
                 if after or before:
                     # "Not before ten" is "after ten".
                     time, window = None, (at, final) if after == (mention in wanted) else (first, at)
